@@ -1,0 +1,45 @@
+"""Continual learning with CLR and ESPN. Each name is imported when it is first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from clr_utils.data.benchmarks import load_benchmark
+    from clr_utils.data.task import Split, Task
+    from clr_utils.errors import UserError
+    from clr_utils.experiments.records import load_records
+    from clr_utils.experiments.runner import run
+    from clr_utils.learner import Learner
+    from clr_utils.methods.clr import reprogram
+    from clr_utils.models.vresnet import vresnet
+
+__version__ = "0.1.0"
+__all__ = [
+    "Learner",
+    "Split",
+    "Task",
+    "UserError",
+    "load_benchmark",
+    "load_records",
+    "reprogram",
+    "run",
+    "vresnet",
+]
+
+_HOMES = {
+    "Learner": "learner",
+    "Split": "data.task",
+    "Task": "data.task",
+    "UserError": "errors",
+    "load_benchmark": "data.benchmarks",
+    "load_records": "experiments.records",
+    "reprogram": "methods.clr",
+    "run": "experiments.runner",
+    "vresnet": "models.vresnet",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clr_utils' has no attribute {name!r}")
+    return getattr(import_module(f"clr_utils.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from clr_utils.cli import main
+
+main()

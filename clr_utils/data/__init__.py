@@ -1,0 +1,1 @@
+"""Tasks, benchmarks and the batches made from them."""

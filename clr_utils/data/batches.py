@@ -1,0 +1,79 @@
+"""Batches made on the device, from images that stay there as uint8.
+
+All randomness is drawn on the host, ahead of time, as a *plan*: one row for each image of each
+step. Turning a row into a batch then needs no random numbers and no fixed Python values, so it
+can be captured in a CUDA graph, and every device sees the same batches.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+class Preprocess:
+    """Turns uint8 (images, height, width, 3) into a network's channels-last input."""
+
+    def __init__(self, mean: Sequence[float], std: Sequence[float], device: torch.device) -> None:
+        self.mean = 255 * torch.tensor(mean, device=device)
+        self.std = 255 * torch.tensor(std, device=device)
+
+    def __call__(self, images: Tensor, size: int) -> Tensor:
+        x = ((images.to(self.mean.device) - self.mean) / self.std).permute(0, 3, 1, 2)
+        if x.shape[2:] != (size, size):
+            x = F.interpolate(x, size, mode="bilinear", antialias=max(x.shape[2:]) > size)
+        return x.contiguous(memory_format=torch.channels_last)
+
+
+class Batches:
+    """An endless stream of equal batches: one shuffle of the data after another.
+
+    `inputs` are images, or feature vectors if `preprocess` is None. With `flip`, each image is
+    mirrored on every other pass. `shift` moves it by up to that share of its side, over black.
+    """
+
+    def __init__(
+        self,
+        inputs: Tensor,
+        labels: Tensor,
+        batch_size: int,
+        preprocess: Preprocess | None = None,
+        flip: bool = False,
+        shift: float = 0.0,
+    ) -> None:
+        self.inputs, self.labels, self.preprocess, self.flip = inputs, labels, preprocess, flip
+        self.batch_size = min(batch_size, len(labels))
+        self.reach = round(shift * min(inputs.shape[1:3]))
+        self._mirrored = torch.randint(2, (len(labels),))
+        self._waiting = torch.empty(0, 4, dtype=torch.int64)
+
+    def plan(self, steps: int) -> Tensor:
+        """The next batches, as (steps, batch, 4): image, mirrored, shift down, shift right."""
+        needed = steps * self.batch_size
+        while len(self._waiting) < needed:
+            order = torch.randperm(len(self.labels))
+            self._mirrored = 1 - self._mirrored
+            shifts = torch.randint(-self.reach, self.reach + 1, (len(order), 2))
+            rows = torch.column_stack([order, self._mirrored[order] * self.flip, shifts])
+            self._waiting = torch.cat([self._waiting, rows])
+        plan, self._waiting = self._waiting[:needed], self._waiting[needed:]
+        return plan.view(steps, self.batch_size, 4).to(self.labels.device)
+
+    def make(self, rows: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """The inputs and labels for one step of a plan."""
+        index, mirrored, down, right = rows.unbind(1)
+        x = self.inputs[index]
+        if self.reach:
+            x = self._shift(x, down, right)
+        if self.flip:
+            x = torch.where(mirrored.view(-1, 1, 1, 1) == 1, x.flip(2), x)
+        return self.preprocess(x, size) if self.preprocess else x, self.labels[index]
+
+    def _shift(self, images: Tensor, down: Tensor, right: Tensor) -> Tensor:
+        count, height, width, _ = images.shape
+        padded = F.pad(images, (0, 0, *[self.reach] * 4))
+        # Every possible crop, as a view: (images, down, right, 3, height, width).
+        crops = padded.unfold(1, height, 1).unfold(2, width, 1)
+        each = torch.arange(count, device=images.device)
+        return crops[each, self.reach - down, self.reach - right].permute(0, 2, 3, 1)

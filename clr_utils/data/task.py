@@ -1,0 +1,101 @@
+"""A task: class names, and labelled images to train and test on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clr_utils.errors import UserError
+from clr_utils.fingerprint import fingerprint
+
+
+def as_images(images: ArrayLike) -> np.ndarray:
+    """Check a stack of 8-bit images and return it as RGB, (images, height, width, 3)."""
+    array = np.asarray(images)
+    # A last axis of 3 on a three-axis array is one colour image, not a stack of grey ones.
+    if array.ndim == 3 and array.shape[-1] != 3:
+        array = np.stack([array] * 3, axis=-1)
+    if array.dtype != np.uint8 or array.ndim != 4 or array.shape[-1] != 3:
+        raise UserError(
+            "Images must be uint8, shaped (images, height, width, 3) or (images, height, width); "
+            f"these are {array.dtype}, {array.shape}."
+        )
+    return np.require(array, requirements=["C", "W"])
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Images as uint8 (images, height, width, 3), and a class index for each."""
+
+    images: np.ndarray
+    labels: np.ndarray
+
+    def __post_init__(self) -> None:
+        images, labels = as_images(self.images), np.asarray(self.labels)
+        if labels.shape != (len(images),) or labels.dtype.kind not in "iu":
+            raise UserError(f"Expected one whole-number label for each of {len(images)} images.")
+        object.__setattr__(self, "images", images)
+        object.__setattr__(self, "labels", labels.astype(np.int64))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Split":
+        return Split(self.images[rows], self.labels[rows])
+
+    def places(self) -> np.ndarray:
+        """Each image's place, from 0 to 1, in one fixed shuffle of its own class."""
+        shuffle = np.random.default_rng(0)
+        places = np.empty(len(self))
+        for label in np.unique(self.labels):
+            rows = np.flatnonzero(self.labels == label)
+            places[rows] = shuffle.permutation(len(rows)) / len(rows)
+        return places
+
+    def sample(self, count: int) -> "Split":
+        """At most `count` images, with the classes in their usual proportions."""
+        return self[np.sort(np.argsort(self.places(), kind="stable")[:count])]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Task:
+    """One classification problem. Labels index `classes`."""
+
+    name: str
+    classes: tuple[str, ...]
+    train: Split
+    test: Split
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", str(self.name))
+        object.__setattr__(self, "classes", tuple(map(str, self.classes)))
+        if len(self.classes) < 2 or len(set(self.classes)) < len(self.classes):
+            raise UserError(f"Task {self.name!r} needs two or more classes, with distinct names.")
+        if len(self.train) < 2 or len(self.test) < 1:
+            raise UserError(f"Task {self.name!r} needs two training images and one test image.")
+        for split in (self.train, self.test):
+            if split.labels.min() < 0 or split.labels.max() >= len(self.classes):
+                raise UserError(
+                    f"Labels of task {self.name!r} must run from 0 to {len(self.classes) - 1}."
+                )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Task {self.name!r}: {len(self.classes)} classes, "
+            f"{len(self.train)} training and {len(self.test)} test images>"
+        )
+
+    def hold_out(self, share: float) -> "Task":
+        """The task with `share` of its training images in place of its test split."""
+        places = self.train.places()
+        # Every class keeps its first image for training, and rounding never adds one.
+        held = (places > 0) & (places >= round(1 - share, 9))
+        return replace(self, train=self.train[~held], test=self.train[held])
+
+    def limit(self, count: int) -> "Task":
+        """The task with at most `count` images in each split."""
+        return replace(self, train=self.train.sample(count), test=self.test.sample(count))
+
+    def fingerprint(self) -> str:
+        arrays = (self.train.images, self.train.labels, self.test.images, self.test.labels)
+        return fingerprint(self.name, self.classes, *arrays)

@@ -1,0 +1,1 @@
+"""Runs, their records and metrics, and sweeps of them."""

@@ -1,0 +1,51 @@
+"""The metrics of continual learning, each defined once.
+
+A matrix has one row for each stage of training. Row t holds the scores of tasks 0 to t, measured
+after learning task t; joint training has one stage, and so one row. A metric that needs an
+earlier stage is None when there is none.
+"""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+Matrix = Sequence[Sequence[float]]
+
+
+def final_average(matrix: Matrix) -> float:
+    """The mean over all tasks after the last one: average accuracy, or average loss."""
+    return fmean(matrix[-1])
+
+
+def learning_accuracy(accuracy: Matrix) -> float:
+    """The mean accuracy of each task just after it was learned."""
+    tasks = range(len(accuracy[-1]))
+    return fmean(next(row[task] for row in accuracy if task < len(row)) for task in tasks)
+
+
+def _trajectories(matrix: Matrix) -> list[list[float]]:
+    """For each task but the last, its scores from when it was learned to the end."""
+    return [[row[task] for row in matrix[task:]] for task in range(len(matrix) - 1)]
+
+
+def forgetting(accuracy: Matrix) -> float | None:
+    """How far earlier tasks end below their best earlier accuracy, on average."""
+    drops = [max(scores[:-1]) - scores[-1] for scores in _trajectories(accuracy)]
+    return fmean(drops) if drops else None
+
+
+def backward_transfer(accuracy: Matrix) -> float | None:
+    """How far earlier tasks end above their accuracy when just learned, on average."""
+    gains = [scores[-1] - scores[0] for scores in _trajectories(accuracy)]
+    return fmean(gains) if gains else None
+
+
+def loss_forgetting(loss: Matrix) -> float | None:
+    """Equation 4 of the VResNet paper, as written there.
+
+    It is the mean of each task's final loss less the lowest final loss among the tasks before it.
+    It compares different tasks, so it is rarely zero even when nothing is forgotten. The first
+    task has none before it and is left out.
+    """
+    final = loss[-1]
+    gaps = [final[task] - min(final[:task]) for task in range(1, len(final))]
+    return fmean(gaps) if gaps else None

@@ -1,0 +1,84 @@
+"""Run records: one small JSON file for each run. Reading them needs no torch."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from clr_utils.errors import UserError
+from clr_utils.experiments import metrics
+from clr_utils.files import write_atomically
+
+FORMAT = 1
+REFERENCE = Path(__file__).with_name("reference")
+"""The project's own long runs."""
+REQUEST = ("benchmark", "method", "backbone", "seed", "tasks", "settings")
+"""The keys that say what was asked for. With `revision` and `fingerprints` they identify a run."""
+
+Record = dict[str, Any]
+
+
+def with_metrics(stored: Mapping[str, Any]) -> Record:
+    """What was measured, and the metrics that follow from it."""
+    accuracy, loss = stored["accuracy_matrix"], stored["loss_matrix"]
+    costs = stored["task_costs"]
+    seconds = stored["full_size_seconds"]
+    return {
+        **stored,
+        "size": stored["settings"]["size"],
+        "epochs": stored["settings"]["epochs"],
+        "split": "held-out" if stored["settings"]["holdout"] else "test",
+        "average_accuracy": metrics.final_average(accuracy),
+        "learning_accuracy": metrics.learning_accuracy(accuracy),
+        "forgetting": metrics.forgetting(accuracy),
+        "backward_transfer": metrics.backward_transfer(accuracy),
+        "average_loss": metrics.final_average(loss),
+        "loss_forgetting": metrics.loss_forgetting(loss),
+        "parameters_per_task": fmean(cost["parameters"] for cost in costs),
+        "bytes_per_task": fmean(cost["bytes"] for cost in costs),
+        "flops_ratio": fmean(cost["flops"] for cost in costs) / stored["backbone_flops"],
+        "train_images_per_second": stored["full_size_images"] / seconds if seconds else None,
+    }
+
+
+def record_path(folder: Path, record: Mapping[str, Any]) -> Path:
+    return folder / f"{record['benchmark']}_{record['method']}_{record['id']}.json"
+
+
+def write_record(path: Path, stored: Mapping[str, Any]) -> None:
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items())
+    write_atomically(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def read_record(path: Path) -> Record:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] <= FORMAT:
+            return with_metrics(stored)
+    except (ValueError, KeyError, TypeError, IndexError):
+        raise UserError(f"{path} is not a whole run record. Move or delete it.") from None
+    raise UserError(f"{path} has format {stored['format']}. Upgrade clr_utils to read it.")
+
+
+def record_files(folder: Path) -> list[Path]:
+    """The files named as records are. Other files may share their folder."""
+    return sorted(folder.glob(f"[!.]*_*_{'[0-9a-f]' * 16}.json"))
+
+
+def load_records(folder: str | os.PathLike[str] | None = None, **wanted: Any) -> list[Record]:
+    """The records in `folder`, or the reference records, that have the `wanted` values."""
+    folder = REFERENCE if folder is None else Path(folder)
+    if not folder.is_dir():
+        raise UserError(f"There is no folder {folder}.")
+    return select(map(read_record, record_files(folder)), **wanted)
+
+
+def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
+    """The records whose keys or settings have the `wanted` values."""
+    return [
+        record
+        for record in records
+        if all((record["settings"] | record).get(key) == value for key, value in wanted.items())
+    ]

@@ -1,0 +1,150 @@
+"""The contract that every method fills.
+
+The network holds one task at a time. A method names the tensors that a task owns, its *slots*;
+a task's state is a copy of those and its head, and switching task copies them back.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from clr_utils.data.batches import Batches, Preprocess
+from clr_utils.data.task import Split, Task
+from clr_utils.models.cost import count_flops, count_values
+from clr_utils.training.loop import Phase
+from clr_utils.training.settings import Training
+
+State = dict[str, Tensor]
+Fit = Callable[[Batches], None]
+
+
+class Method:
+    """Trains the tensors named by `prepare`, and a new head, on each task."""
+
+    Settings: ClassVar[type[Training]] = Training
+    defaults: ClassVar[dict[str, Any]] = {}
+    """Where this method's default settings differ from those of `Settings`."""
+    recipes: ClassVar[dict[str, dict[str, Any]]] = {}
+    """Named sets of settings, chosen with `recipe=NAME`."""
+    revision: ClassVar[int] = 1
+    """Goes up when the maths changes, so that older records are not reused."""
+    backbone: ClassVar[str] = "resnet18"
+    pretrained: ClassVar[bool] = True
+    isolated: ClassVar[bool] = True
+    """Whether learning a task leaves the outputs of earlier ones exactly as they were."""
+    protocol: ClassVar[str] = "task-incremental"
+
+    def __init__(self, net: nn.Module, features: int, preprocess: Preprocess, settings: Any):
+        self.net, self.features, self.preprocess = net, features, preprocess
+        self.settings, self.device = settings, preprocess.mean.device
+        names = self.prepare()
+        self.net.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        tensors = self.net.state_dict(keep_vars=True)
+        self.slots: State = {name: tensors[name] for name in names}
+        self.blank = {name: slot.detach().clone() for name, slot in self.slots.items()}
+        self.head = nn.ParameterDict()
+
+    # What a method may override.
+
+    def prepare(self) -> list[str]:
+        """Add or replace layers, and return the names of the tensors that a task owns."""
+        return []
+
+    def trainable(self) -> list[nn.Parameter]:
+        owned = [slot for slot in self.slots.values() if isinstance(slot, nn.Parameter)]
+        return [*owned, *self.head.values()]
+
+    def phases(self) -> Iterator[Phase]:
+        """One phase, or three if the images grow."""
+        parameters, full, grow = self.trainable(), self.settings.size, self.settings.grow
+        for stage, share in enumerate([grow, (1 + grow) / 2, 1], 1):
+            size = min(full, max(16, 16 * round(share * full / 16))) if share < 1 else full
+            yield Phase(stage / 3, parameters, size, self.settings.rate)
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        return self.cross_entropy(self.logits(inputs), labels)
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        """Predictions for the active task."""
+        return self.classify(self.net(inputs))
+
+    def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
+        """Train on each task in turn and return their states."""
+        (task,) = tasks
+        self.begin(len(task.classes))
+        fit(self.batches(task.train))
+        self.consolidate()
+        return [self.snapshot()]
+
+    def begin(self, classes: int) -> None:
+        """Fill the slots for a new task. Its head starts at zero, predicting every class alike."""
+        weight = torch.zeros(classes, self.features)
+        self._fill(self.blank | {"head.weight": weight, "head.bias": torch.zeros(classes)})
+
+    def consolidate(self) -> None:
+        """Update what tasks share, once a task is trained."""
+
+    def snapshot(self) -> State:
+        """A copy of all that the active task owns."""
+        head = {f"head.{name}": tensor for name, tensor in self.head.items()}
+        return {name: tensor.detach().clone() for name, tensor in (self.slots | head).items()}
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        """Make the task with this state the active one."""
+        self._fill(state)
+
+    def report(self) -> dict[str, float]:
+        """Figures to add to the history after each epoch."""
+        return {}
+
+    def extras(self) -> dict[str, Any]:
+        """Small facts about the task just learned, for its record."""
+        return {}
+
+    def flops(self) -> int:
+        """The FLOPs of one prediction for the active task, without the head."""
+        return count_flops(self.net, self.settings.size)
+
+    def task_parameters(self) -> int:
+        """How many learned values belong to the active task alone."""
+        return count_values(Method.trainable(self))
+
+    # What methods build on.
+
+    def classify(self, features: Tensor) -> Tensor:
+        return F.linear(features, self.head["weight"], self.head["bias"])
+
+    def cross_entropy(self, logits: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(logits, labels, label_smoothing=self.settings.label_smoothing)
+
+    def batches(self, split: Split) -> Batches:
+        images, labels = (torch.from_numpy(a).to(self.device) for a in (split.images, split.labels))
+        s = self.settings
+        return Batches(images, labels, s.batch_size, self.preprocess, s.flip, s.shift)
+
+    @torch.no_grad()
+    def apply(self, function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        """`function` of each uint8 image, in evaluation mode, a cache-sized batch at a time."""
+        self.net.eval()
+        size = self.settings.size
+        pixels = 2**18 if self.device.type == "cpu" else 2**23
+        chunks = images.split(max(1, pixels // size**2))
+        return torch.cat([function(self.preprocess(chunk, size)) for chunk in chunks])
+
+    def shared_state(self) -> State:
+        """All that tasks share, with the slots as a new task finds them."""
+        return self.net.state_dict() | self.blank
+
+    def load_shared_state(self, state: Mapping[str, Tensor]) -> None:
+        self.net.load_state_dict(state)
+        self.blank = {name: slot.detach().clone() for name, slot in self.slots.items()}
+
+    @torch.no_grad()
+    def _fill(self, state: Mapping[str, Tensor]) -> None:
+        for name, slot in self.slots.items():
+            slot.copy_(state[name])
+        for name in ("weight", "bias"):
+            self.head[name] = nn.Parameter(state[f"head.{name}"].to(self.device, copy=True))

@@ -1,0 +1,107 @@
+"""Channel-wise Lightweight Reprogramming (Ge et al., ICCV 2023).
+
+Every convolution f of a frozen CNN, other than the 1×1 ones, is followed by one 3×3 kernel for
+each output channel k:
+
+    yₖ = CLRₖ * fₖ(x)                                                        (the paper's Eq. 1)
+
+The kernels start as the identity, so a fresh network computes what its backbone does. A task
+owns its kernels, every norm layer's parameters and statistics, and a head. Each task starts again
+from the backbone, so the order of tasks does not matter.
+
+The paper calls training the norm layers optional; its code always does, and so do we. Our default
+schedule is far shorter than the authors', which is `recipe=authors`. That recipe reports its last
+epoch, where their code reports the best epoch on the scored split.
+"""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from clr_utils.methods.base import Method
+from clr_utils.models.norms import NORMS, tensor_names
+from clr_utils.settings import Strength
+from clr_utils.training.settings import Training
+
+Net = TypeVar("Net", bound=nn.Module)
+
+
+class CLRLayer(nn.Conv2d):
+    """One 3×3 kernel for each channel, starting as the identity."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, channels, 3, padding=1, groups=channels, bias=False)
+
+    def reset_parameters(self) -> None:
+        nn.init.dirac_(self.weight, groups=self.groups)
+
+
+def _through_clr(conv: Any, _: object, feature_map: Tensor) -> Tensor:
+    return conv.clr(feature_map)
+
+
+def add_clr_layers(net: nn.Module) -> None:
+    """Give each convolution larger than 1×1 a CLR layer, as its child `clr`.
+
+    A hook applies the layer, so the network's own code and the names of its weights are untouched.
+    """
+    for conv in list(net.modules()):
+        if not isinstance(conv, nn.Conv2d) or isinstance(conv, CLRLayer):
+            continue
+        if conv.kernel_size != (1, 1) and not hasattr(conv, "clr"):
+            conv.clr = CLRLayer(conv.out_channels).to(conv.weight)
+            conv.register_forward_hook(_through_clr)
+
+
+def reprogram(cnn: Net) -> Net:
+    """A copy of any CNN, with CLR layers, for training in your own loop.
+
+    Only the CLR layers, the norm layers and a final `nn.Linear`, if there is one, require
+    gradients. Until it is trained, the copy computes what `cnn` does.
+    """
+    net = copy.deepcopy(cnn).requires_grad_(False)
+    weighted = [layer for layer in net.modules() if list(layer.parameters(recurse=False))]
+    add_clr_layers(net)
+    for layer in net.modules():
+        is_head = isinstance(layer, nn.Linear) and layer is weighted[-1]
+        if is_head or isinstance(layer, (CLRLayer, *NORMS)):
+            layer.requires_grad_(True)
+    return net
+
+
+@dataclass(frozen=True)
+class CLRSettings(Training):
+    norm_penalty: Strength = 0.0
+    """Adds this times the sum of the trained tensors' unsquared norms to the loss."""
+
+
+class CLR(Method):
+    Settings = CLRSettings
+    recipes: ClassVar = {
+        "authors": {
+            "size": 224,
+            "grow": 1.0,
+            "epochs": 60,
+            "batch_size": 32,
+            "lr": 1e-3,
+            "schedule": "step",
+            "warmup": 0.0,
+            "label_smoothing": 0.0,
+            "flip": False,
+            "norm_penalty": 1e-5,
+        }
+    }
+
+    def prepare(self) -> list[str]:
+        add_clr_layers(self.net)
+        return tensor_names(self.net, (CLRLayer, *NORMS))
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        loss = super().loss(inputs, labels)
+        if self.settings.norm_penalty:
+            norms = torch.stack([parameter.norm() for parameter in self.trainable()])
+            loss = loss + self.settings.norm_penalty * norms.sum()
+        return loss

@@ -1,0 +1,45 @@
+"""A linear probe: a task owns a head, and the backbone is frozen, statistics included.
+
+The features never change, so they are computed once and the loop trains on them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from clr_utils.data.batches import Batches
+from clr_utils.data.task import Task
+from clr_utils.errors import UserError
+from clr_utils.methods.base import Fit, Method, State
+from clr_utils.training.device import choose_precision
+from clr_utils.training.settings import Training
+from clr_utils.training.step import autocast
+
+
+@dataclass(frozen=True)
+class LinearSettings(Training):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shift or self.grow != 1:
+            raise UserError("linear computes its features once, so it takes no shift or grow.")
+
+
+class LinearProbe(Method):
+    Settings = LinearSettings
+    defaults: ClassVar = {"epochs": 10, "batch_size": 64}
+
+    def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
+        (task,) = tasks
+        images, labels = torch.from_numpy(task.train.images), torch.from_numpy(task.train.labels)
+        views = [images, images.flip(2)] if self.settings.flip else [images]
+        with autocast(self.device, choose_precision(self.settings.precision, self.device)):
+            features = torch.cat([self.apply(self.net, view) for view in views]).float()
+        self.begin(len(task.classes))
+        fit(Batches(features, labels.repeat(len(views)).to(self.device), self.settings.batch_size))
+        return [self.snapshot()]
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        return self.cross_entropy(self.classify(inputs), labels)

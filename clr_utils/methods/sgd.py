@@ -1,0 +1,19 @@
+"""Plain fine-tuning: every task trains the whole network, and nothing protects earlier ones.
+
+Each task has its own head, which later tasks leave alone. BatchNorm's statistics are shared, like
+the weights, and so follow the latest task.
+"""
+
+from typing import ClassVar
+
+from torch import nn
+
+from clr_utils.methods.base import Method
+
+
+class SGD(Method):
+    defaults: ClassVar = {"optimizer": "sgd", "lr": 1e-2}
+    isolated = False
+
+    def trainable(self) -> list[nn.Parameter]:
+        return [*self.net.parameters(), *self.head.values()]

@@ -1,0 +1,120 @@
+"""Backbones: networks that turn an image into features, by name or from a weights file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from clr_utils.errors import UserError, first_line, suggestion
+from clr_utils.models import vresnet
+
+# timm's default ResNets come from a later training recipe than the ones the CLR paper used.
+ALIASES = {"resnet18": "resnet18.tv_in1k", "resnet50": "resnet50.tv_in1k"}
+RECOGNISED = ("resnet18", "resnet34", "resnet50", "resnet101", "resnet152")
+WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".tar", ".ckpt")
+CIFAR_MEAN, CIFAR_STD = (0.491, 0.482, 0.447), (0.247, 0.243, 0.262)
+
+
+@dataclass(frozen=True)
+class Backbone:
+    net: nn.Module
+    architecture: str
+    """A name that rebuilds the network, without its weights."""
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+
+
+def check_backbone(name: str) -> None:
+    """Refuse a name that `load_backbone` would not know, without loading anything."""
+    if vresnet.is_vresnet(name) or name in ALIASES:
+        return
+    import timm
+
+    architecture, file = _split(name)
+    if file and not file.is_file():
+        raise UserError(f"There is no weights file {file}.")
+    if architecture and not timm.is_model(architecture):
+        ours = [*ALIASES, *vresnet.NAMES]
+        raise UserError(
+            f"Unknown backbone {architecture!r}."
+            f"{suggestion(architecture, [*ours, *timm.list_models()])}\n"
+            f"Valid: {', '.join(ours)}, any timm CNN, a weights file, or ARCHITECTURE:FILE."
+        )
+
+
+def load_backbone(name: str, settings: Mapping[str, Any], pretrained: bool = True) -> Backbone:
+    """The named backbone, without a classifier. `settings` may hold a VResNet's shape."""
+    check_backbone(name)
+    if vresnet.is_vresnet(name):
+        shape = vresnet.Shape.pick(settings).as_json()
+        return Backbone(vresnet.vresnet(name, **shape), name, CIFAR_MEAN, CIFAR_STD)
+    architecture, file = _split(name)
+    if file:
+        return _from_file(file, (architecture,) if architecture else RECOGNISED, pretrained)
+    return _from_timm(ALIASES.get(name, name), pretrained)
+
+
+def _split(name: str) -> tuple[str, Path | None]:
+    if not name.lower().endswith(WEIGHT_SUFFIXES):
+        return name, None
+    architecture, colon, file = name.partition(":")
+    # One letter before a colon is a Windows drive.
+    if colon and len(architecture) > 1:
+        return architecture, Path(file).expanduser()
+    return "", Path(name).expanduser()
+
+
+def _from_timm(name: str, pretrained: bool) -> Backbone:
+    import timm
+
+    try:
+        net: Any = timm.create_model(name, pretrained=pretrained, num_classes=0)
+    # The hub client raises its own errors, its HTTP library's and the system's.
+    except Exception as error:
+        raise UserError(
+            f"Could not load {name}: {first_line(error)}.\n"
+            "Without a network, give the backbone as a weights file, or as ARCHITECTURE:FILE."
+        ) from error
+    return Backbone(net, name, net.pretrained_cfg["mean"], net.pretrained_cfg["std"])
+
+
+def _from_file(file: Path, architectures: tuple[str, ...], pretrained: bool) -> Backbone:
+    import timm
+
+    try:
+        weights = timm.models.load_state_dict(str(file), weights_only=True)
+    # A damaged file fails wherever the unpickler or the safetensors reader happens to be.
+    except Exception as error:
+        raise UserError(
+            f"{file} is not a safetensors file or a PyTorch file of plain tensors."
+        ) from error
+    for architecture in architectures:
+        with torch.device("meta"):
+            outline = _from_timm(architecture, pretrained=False).net
+        if (own := _weights_for(outline, weights)) is not None:
+            backbone = _from_timm(architecture, pretrained=False)
+            if pretrained:
+                backbone.net.load_state_dict(own, strict=False)
+            return backbone
+    raise UserError(
+        f"The weights in {file} do not fit {', '.join(architectures)}.\n"
+        "Name their timm architecture, as in convnext_tiny:FILE."
+    )
+
+
+def _weights_for(net: nn.Module, weights: Mapping[str, Tensor]) -> dict[str, Tensor] | None:
+    """The file's tensors that belong to `net`, if they fill it and only a head is left over."""
+    wanted = {k: v.shape for k, v in net.state_dict().items() if "num_batches_tracked" not in k}
+    classifier = str(getattr(net, "pretrained_cfg", {}).get("classifier"))
+    parts = {key.partition(".")[0] for key in wanted}
+    own = {
+        key: tensor
+        for key, tensor in weights.items()
+        if key.partition(".")[0] in parts
+        and not key.startswith(f"{classifier}.")
+        and "num_batches_tracked" not in key
+    }
+    return own if {key: tensor.shape for key, tensor in own.items()} == wanted else None

@@ -1,0 +1,51 @@
+"""What a network costs: parameters, bytes and arithmetic."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+
+def count_values(tensors: Iterable[Tensor]) -> int:
+    return sum(tensor.numel() for tensor in tensors)
+
+
+def count_bytes(tensors: Iterable[Tensor]) -> int:
+    return sum(tensor.nbytes for tensor in tensors)
+
+
+def layer_flops(net: nn.Module, size: int) -> dict[nn.Module, int]:
+    """Multiply-accumulates of each convolution and linear layer, for one image."""
+    counts: dict[nn.Module, int] = {}
+
+    def count(layer: nn.Module, _: object, output: Tensor) -> None:
+        assert isinstance(layer.weight, Tensor)
+        counts[layer] = counts.get(layer, 0) + output.numel() * layer.weight[0].numel()
+
+    layers = [layer for layer in net.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
+    hooks = [layer.register_forward_hook(count) for layer in layers]
+    try:
+        probe(net, size)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return counts
+
+
+def count_flops(net: nn.Module, size: int) -> int:
+    """A forward pass's FLOPs as fvcore and both papers mean them: multiply-accumulates.
+
+    Normalisation, which folds into a convolution, and pooling are left out.
+    """
+    return sum(layer_flops(net, size).values())
+
+
+@torch.no_grad()
+def probe(net: nn.Module, size: int) -> Tensor:
+    """The output for one blank image. The network is left as it was."""
+    modes = {layer: layer.training for layer in net.modules()}
+    try:
+        return net.eval()(torch.zeros(1, 3, size, size, device=next(net.parameters()).device))
+    finally:
+        for layer, training in modes.items():
+            layer.training = training

@@ -1,0 +1,41 @@
+"""Choosing a device, and the precision that suits it."""
+
+import platform
+from pathlib import Path
+
+import torch
+
+from clr_utils.errors import UserError
+
+
+def choose_device(name: str | torch.device | None = None) -> torch.device:
+    """The named device, or else the best one at hand."""
+    at_hand = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    at_hand = ["cuda"] * bool(at_hand) + at_hand
+    at_hand += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if name is not None and str(name) not in at_hand:
+        raise UserError(f"No device {str(name)!r} here.\nValid: {', '.join(at_hand)}.")
+    return torch.device(name or at_hand[0])
+
+
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
+    """For `auto`: bfloat16 where the hardware has it, float16 on older GPUs, else float32."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
+        return torch.bfloat16 if native else torch.float16
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def describe(device: torch.device) -> str:
+    """The hardware's name, for a record."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    name = models[0] if models else platform.processor() or platform.machine()
+    threads = torch.get_num_threads()
+    return f"{name}, {threads} thread{'s' * (threads > 1)}" if device.type == "cpu" else name

@@ -1,0 +1,155 @@
+"""The loop that trains every method."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+
+from clr_utils.data.batches import Batches
+from clr_utils.errors import UserError
+from clr_utils.models.norms import set_training
+from clr_utils.training.device import choose_precision
+from clr_utils.training.graph import Captured
+from clr_utils.training.optimizers import Optimizers
+from clr_utils.training.settings import Training
+from clr_utils.training.step import Step
+
+# Compiling takes about a minute and saves about a fifth of each step, so it pays once training
+# has lasted some five minutes. On a current GPU that is this many forward FLOPs.
+COMPILE_AFTER_FLOPS = 5e15
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A stretch of training. A method does its own work between the phases it yields."""
+
+    until: float
+    """Where the phase ends, as a share of the task's steps."""
+    parameters: Sequence[nn.Parameter]
+    """What is trained. The optimizer's state lasts while phases give this same list."""
+    size: int
+    rate: Callable[[float], float]
+    """The share of the peak learning rate, from the share of the task's steps done."""
+    train_norms: bool = True
+    cut: Callable[[int, Tensor], Tensor] | None = None
+    """If the parameters are the last phase's made smaller: cuts the i-th one's state to match."""
+
+
+class Trainable(Protocol):
+    """What the loop needs of a method."""
+
+    net: nn.Module
+
+    def phases(self) -> Iterator[Phase]: ...
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor: ...
+    def report(self) -> dict[str, float]: ...
+
+
+@dataclass
+class Log:
+    """What happened while one task was trained."""
+
+    history: dict[str, list[float]] = field(default_factory=dict)
+    """A value for each epoch, by name."""
+    images: int = 0
+    """Images trained on at the full size."""
+    seconds: float = 0.0
+    """The time those took."""
+
+
+class Loop:
+    """Owns the optimizer, the precision and the speed of training."""
+
+    def __init__(self, settings: Training, device: torch.device, flops: int) -> None:
+        if settings.engine == "graph" and device.type != "cuda":
+            raise UserError("engine=graph needs a CUDA device.")
+        self.settings, self.device, self.flops = settings, device, flops
+        self.precision = choose_precision(settings.precision, device)
+        # Loss scaling skips a step without asking the host only for PyTorch's fused optimizers.
+        asks_host = self.precision == torch.float16 and settings.optimizer == "muon"
+        self.captures = device.type == "cuda" and settings.engine != "eager" and not asks_host
+        self.flops_done = 0.0
+
+    def fit(
+        self,
+        method: Trainable,
+        batches: Batches,
+        log: Log,
+        advance: Callable[[float], object] = lambda share: None,
+        watch: Callable[[], dict[str, float]] = dict,
+    ) -> None:
+        """Train through the method's phases.
+
+        `advance` is told each further share of the work that is done. What `watch` returns after
+        each epoch joins the history.
+        """
+        epoch_steps = len(batches.labels) / batches.batch_size
+        total = math.ceil(self.settings.epochs * epoch_steps)
+        epochs = range(1, math.ceil(self.settings.epochs))
+        epoch_ends = {min(math.ceil(epoch * epoch_steps), total) for epoch in epochs} | {total}
+        done, losses = 0, []
+        for phase, step, run in self._steps(method, batches, total):
+            end = round(phase.until * total)
+            while done < end:
+                stop = min(end, *(later for later in epoch_ends if later > done))
+                set_training(method.net, phase.train_norms)
+                started = time.perf_counter()
+                shares = [phase.rate((index + 0.5) / total) for index in range(done, stop)]
+                rates = torch.tensor(shares, dtype=torch.float32, device=self.device)
+                for rows, rate in zip(batches.plan(stop - done), rates, strict=True):
+                    step.rows.copy_(rows)
+                    step.optimizers.set_rate(rate)
+                    run()
+                    advance(1 / total)
+                losses.append((self._take_loss(step), stop - done))
+                if phase.size == self.settings.size:
+                    log.images += (stop - done) * batches.batch_size
+                    log.seconds += time.perf_counter() - started
+                done = stop
+                if done in epoch_ends:
+                    loss_sum, steps = map(sum, zip(*losses, strict=True))
+                    entry = {"epoch": done / epoch_steps, "loss": loss_sum / steps}
+                    for name, value in (entry | method.report() | watch()).items():
+                        log.history.setdefault(name, []).append(round(value, 4))
+                    losses = []
+
+    def _steps(
+        self, method: Trainable, batches: Batches, total: int
+    ) -> Iterator[tuple[Phase, Step, Callable[[], None]]]:
+        """Each phase with its step and a way to run it, both reused while nothing changes shape."""
+        if batches.preprocess:
+            self.flops_done += self.flops * total * batches.batch_size
+        loss = torch.compile(method.loss, dynamic=False) if self._compiles() else method.loss
+        scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
+        optimizers, form = None, None
+        for phase in method.phases():
+            if optimizers is None or optimizers.parameters is not phase.parameters:
+                method.net.requires_grad_(False)
+                for parameter in phase.parameters:
+                    parameter.requires_grad_(True)
+                earlier, optimizers = optimizers, Optimizers(phase.parameters, self.settings)
+                if earlier and phase.cut:
+                    optimizers.inherit(earlier, phase.cut)
+            if form != (optimizers, phase.size, phase.train_norms):
+                form = (optimizers, phase.size, phase.train_norms)
+                step = Step(batches, phase.size, loss, optimizers, scaler, self.precision)
+                run = Captured(step, self.device) if self.captures else step
+            yield phase, step, run
+
+    def _compiles(self) -> bool:
+        if self.settings.engine != "auto":
+            return self.settings.engine == "compile"
+        pays = self.flops_done > COMPILE_AFTER_FLOPS
+        return pays and self.captures and find_spec("triton") is not None
+
+    def _take_loss(self, step: Step) -> float:
+        loss_sum = step.loss_sum.item()
+        if not math.isfinite(loss_sum):
+            raise UserError(f"Training diverged. Try a learning rate below {self.settings.lr:g}.")
+        step.loss_sum.zero_()
+        return loss_sum

@@ -1,0 +1,60 @@
+"""The settings that every method shares."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from clr_utils.settings import Between, Checked, Fraction, Strength
+
+
+@dataclass(frozen=True)
+class Training(Checked):
+    """How one task is trained."""
+
+    size: Annotated[int, Between(16, 1024)] = 128
+    """The side, in pixels, that images are resized to."""
+    grow: Annotated[float, Between(0.25, 1)] = 1.0
+    """Start at this share of `size` and reach it in three equal stages."""
+    epochs: Annotated[float, Between(0.01, 10_000)] = 3.0
+    """Passes over a task's training images. Fractions are allowed."""
+    batch_size: Annotated[int, Between(2, 65_536)] = 32
+    """Images in a step."""
+    optimizer: Literal["adam", "sgd", "muon"] = "adam"
+    """`muon` trains the convolutions with Muon and the rest with Adam."""
+    lr: Strength = 3e-3
+    """The peak learning rate."""
+    muon_lr: Strength = 0.1
+    """The peak learning rate of the convolutions, under `muon`."""
+    momentum: Annotated[float, Between(0, 0.999)] = 0.9
+    """The momentum of SGD or Muon, or Adam's first beta."""
+    weight_decay: Strength = 0.0
+    """Weight decay: decoupled under `adam`, and on the convolutions only under `muon`."""
+    schedule: Literal["cosine", "step"] = "cosine"
+    """After the warm-up: a cosine to zero, or a tenfold drop after each third of training."""
+    warmup: Annotated[float, Between(0, 0.5)] = 0.1
+    """The share of the steps over which the rate rises from zero."""
+    label_smoothing: Fraction = 0.1
+    """The share of each label spread evenly over all classes."""
+    flip: bool = False
+    """Mirror each image on every other pass."""
+    shift: Annotated[float, Between(0, 0.5)] = 0.0
+    """Move each image by up to this share of its side."""
+    track: bool = False
+    """Record test accuracy after each epoch. It is only recorded; training never sees it."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """The precision of training. `auto` takes the device's fastest. Prediction uses float32."""
+    engine: Literal["auto", "eager", "graph", "compile"] = "auto"
+    """How a step runs. `auto` captures it on CUDA, and compiles it too in long runs there."""
+
+    def rate(self, progress: float) -> float:
+        """The share of the peak learning rate to use, `progress` of the way through a task."""
+        if progress < self.warmup:
+            return progress / self.warmup
+        if self.schedule == "step":
+            return 0.1 ** math.floor(3 * progress)
+        return cosine((progress - self.warmup) / (1 - self.warmup))
+
+
+def cosine(progress: float) -> float:
+    """Falls from 1 to 0 as `progress` goes from 0 to 1."""
+    return (1 + math.cos(math.pi * progress)) / 2
