@@ -1,0 +1,1 @@
+"""Scripts that fetch or build each dataset."""

@@ -1,0 +1,12 @@
+"""Download CIFAR-100 into `$CLR_DATA/cifar100`, check it and decode it, ahead of any run."""
+
+import sys
+
+from clr_utils.data import cifar100
+from clr_utils.errors import UserError
+
+if __name__ == "__main__":
+    try:
+        print(cifar100.load().whole, "in", cifar100.locate())
+    except UserError as error:
+        sys.exit(str(error))
