@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 
 from clr_utils import storage
 from clr_utils.data.batches import Batches, Preprocess
@@ -157,6 +157,13 @@ class Learner:
         if task.classes != self.tasks[task.name].classes:
             raise UserError(f"Task {task.name!r} was learned with other classes than these.")
         return self._score(task)
+
+    def slim(self, task: str) -> nn.Module:
+        """An ESPN task as an ordinary, smaller network, from normalised images to logits."""
+        if not hasattr(self.method, "slim"):
+            raise UserError(f"Only espn removes channels; {self.method_name} has none to cut out.")
+        self.switch(task)
+        return self.method.slim()
 
     def _logits(self, images: ArrayLike) -> Tensor:
         return self.method.apply(self.method.logits, torch.from_numpy(as_images(images))).cpu()

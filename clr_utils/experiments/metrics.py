@@ -5,6 +5,7 @@ after learning task t; joint training has one stage, and so one row. A metric th
 earlier stage is None when there is none.
 """
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -49,3 +50,12 @@ def loss_forgetting(loss: Matrix) -> float | None:
     final = loss[-1]
     gaps = [final[task] - min(final[:task]) for task in range(1, len(final))]
     return fmean(gaps) if gaps else None
+
+
+def standard_error(accuracies: Sequence[float], images: Sequence[int]) -> float:
+    """How far an average of tasks' accuracies would vary, in points, with new test images.
+
+    It leaves out the variation between seeds, so it is a floor on the noise.
+    """
+    variances = [a * (100 - a) / count for a, count in zip(accuracies, images, strict=True)]
+    return math.sqrt(sum(variances)) / len(variances)

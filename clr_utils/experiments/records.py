@@ -31,6 +31,7 @@ def with_metrics(stored: Mapping[str, Any]) -> Record:
         "epochs": stored["settings"]["epochs"],
         "split": "held-out" if stored["settings"]["holdout"] else "test",
         "average_accuracy": metrics.final_average(accuracy),
+        "standard_error": metrics.standard_error(accuracy[-1], stored["test_images"]),
         "learning_accuracy": metrics.learning_accuracy(accuracy),
         "forgetting": metrics.forgetting(accuracy),
         "backward_transfer": metrics.backward_transfer(accuracy),

@@ -12,6 +12,10 @@ METHODS = {
     "clr": "clr_utils.methods.clr:CLR",
     "bn-only": "clr_utils.methods.bn_only:BatchNormOnly",
     "linear": "clr_utils.methods.linear:LinearProbe",
+    "espn": "clr_utils.methods.espn:ESPN",
+    "packnet": "clr_utils.methods.packnet:PackNet",
+    "scratch": "clr_utils.methods.scratch:Scratch",
+    "joint": "clr_utils.methods.joint:Joint",
     "sgd": "clr_utils.methods.sgd:SGD",
 }
 

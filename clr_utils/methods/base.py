@@ -27,12 +27,19 @@ class Method:
     Settings: ClassVar[type[Training]] = Training
     defaults: ClassVar[dict[str, Any]] = {}
     """Where this method's default settings differ from those of `Settings`."""
+    untrained_defaults: ClassVar[dict[str, Any]] = {}
+    """Further defaults, for a backbone that starts from random weights."""
+    fixed: ClassVar[dict[str, Any]] = {}
+    """Settings that can have only one value under this method."""
     recipes: ClassVar[dict[str, dict[str, Any]]] = {}
     """Named sets of settings, chosen with `recipe=NAME`."""
     revision: ClassVar[int] = 1
     """Goes up when the maths changes, so that older records are not reused."""
     backbone: ClassVar[str] = "resnet18"
     pretrained: ClassVar[bool] = True
+    """False to start from random weights, whatever the backbone."""
+    needs_vresnet: ClassVar[bool] = False
+    """Whether the backbone must be one of those that `vresnet` builds."""
     isolated: ClassVar[bool] = True
     """Whether learning a task leaves the outputs of earlier ones exactly as they were."""
     protocol: ClassVar[str] = "task-incremental"

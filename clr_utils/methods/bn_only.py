@@ -3,14 +3,10 @@
 This is the control that shows how much of CLR's accuracy the kernels supply.
 """
 
-from typing import ClassVar
-
 from clr_utils.methods.base import Method
 from clr_utils.models.norms import NORMS, tensor_names
 
 
 class BatchNormOnly(Method):
-    defaults: ClassVar = {"lr": 1e-2}
-
     def prepare(self) -> list[str]:
         return tensor_names(self.net, NORMS)

@@ -4,7 +4,6 @@ The features never change, so they are computed once and the loop trains on them
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
@@ -12,24 +11,14 @@ from torch import Tensor
 
 from clr_utils.data.batches import Batches
 from clr_utils.data.task import Task
-from clr_utils.errors import UserError
 from clr_utils.methods.base import Fit, Method, State
 from clr_utils.training.device import choose_precision
-from clr_utils.training.settings import Training
 from clr_utils.training.step import autocast
 
 
-@dataclass(frozen=True)
-class LinearSettings(Training):
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.shift or self.grow != 1:
-            raise UserError("linear computes its features once, so it takes no shift or grow.")
-
-
 class LinearProbe(Method):
-    Settings = LinearSettings
-    defaults: ClassVar = {"epochs": 10, "batch_size": 64}
+    defaults: ClassVar = {"epochs": 10, "batch_size": 64, "lr": 1e-3}
+    fixed: ClassVar = {"shift": 0.0, "grow": 1.0}
 
     def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
         (task,) = tasks

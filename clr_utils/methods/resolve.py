@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from clr_utils.errors import check_name
+from clr_utils.errors import UserError, check_name
 from clr_utils.methods import method_class
 from clr_utils.models.backbones import check_backbone
-from clr_utils.models.vresnet import Shape, full_shape, is_vresnet
+from clr_utils.models.vresnet import NAMES, Shape, full_shape, is_vresnet
 
 
 def resolve(
@@ -23,6 +23,8 @@ def resolve(
     kind = method_class(method)
     check_backbone(backbone)
     shaped = is_vresnet(backbone)
+    if kind.needs_vresnet and not shaped:
+        raise UserError(f"{method} cannot prune {backbone}.\nValid: {', '.join(NAMES)}.")
     valid = ["recipe", *kind.Settings.names(), *(Shape.names() if shaped else ()), *also_valid]
     for name in choices:
         check_name("setting", name, valid)
@@ -30,10 +32,18 @@ def resolve(
     check_name("recipe", recipe, ["default", *kind.recipes])
     values = {
         **kind.defaults,
+        **(kind.untrained_defaults if shaped or not kind.pretrained else {}),
         **(data_defaults or {}),
-        **({"size": 32} if shaped else {}),
+        **({"size": 32, "grow": 1} if shaped else {}),
+        **kind.fixed,
         **kind.recipes.get(recipe, {}),
         **choices,
     }
     shape = full_shape(backbone, Shape.pick(values)).as_json() if shaped else {}
-    return {"recipe": recipe, **kind.Settings.pick(values).as_json(), **shape}
+    settings = {"recipe": recipe, **kind.Settings.pick(values).as_json(), **shape}
+    for name, value in kind.fixed.items():
+        if settings[name] != value:
+            raise UserError(f"{method} works only with {name}={value}.")
+    if settings["grow"] != 1 and not settings.get("pool", "global").startswith("global"):
+        raise UserError("Images can grow only under global pooling, which fixes the head's size.")
+    return settings

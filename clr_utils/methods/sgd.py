@@ -9,10 +9,12 @@ from typing import ClassVar
 from torch import nn
 
 from clr_utils.methods.base import Method
+from clr_utils.methods.scratch import FROM_SCRATCH
 
 
 class SGD(Method):
-    defaults: ClassVar = {"optimizer": "sgd", "lr": 1e-2}
+    defaults: ClassVar = {"optimizer": "sgd", "lr": 3e-3}
+    untrained_defaults: ClassVar = FROM_SCRATCH | {"optimizer": "sgd", "lr": 3e-2, "momentum": 0.9}
     isolated = False
 
     def trainable(self) -> list[nn.Parameter]:

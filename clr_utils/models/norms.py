@@ -12,7 +12,13 @@ def tensor_names(net: nn.Module, kinds: tuple[type[nn.Module], ...]) -> list[str
     return [key for key in net.state_dict() if key.rpartition(".")[0] in layers]
 
 
-def set_training(net: nn.Module, norms: bool) -> None:
-    """Put the norm layers in training mode or not. Dropout and the like stay off."""
+def set_training(net: nn.Module, norms: bool, steps: int) -> None:
+    """Put the norm layers in training mode or not. Dropout and the like stay off.
+
+    Running statistics average the last ten steps, or the last tenth of a run shorter than a
+    hundred, which would otherwise end with the statistics of a network long since changed.
+    """
     for layer in net.modules():
         layer.training = norms and isinstance(layer, NORMS)
+        if isinstance(layer, nn.modules.batchnorm._NormBase):
+            layer.momentum = min(1, max(0.1, 10 / steps))

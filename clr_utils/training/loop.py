@@ -97,7 +97,7 @@ class Loop:
             end = round(phase.until * total)
             while done < end:
                 stop = min(end, *(later for later in epoch_ends if later > done))
-                set_training(method.net, phase.train_norms)
+                set_training(method.net, phase.train_norms, total)
                 started = time.perf_counter()
                 shares = [phase.rate((index + 0.5) / total) for index in range(done, stop)]
                 rates = torch.tensor(shares, dtype=torch.float32, device=self.device)

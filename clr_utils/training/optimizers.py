@@ -16,7 +16,9 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own Muon takes only matrices. Here a weight is read as one row for each filter.
     """
 
-    def __init__(self, params: Sequence[Tensor], lr: Tensor, momentum: float, decay: float) -> None:
+    def __init__(
+        self, params: Sequence[Tensor], lr: Tensor, momentum: float = 0.6, decay: float = 0.1
+    ) -> None:
         super().__init__(params, {"lr": lr, "momentum": momentum, "decay": decay})
 
     @torch.no_grad()
@@ -52,26 +54,20 @@ class Optimizers:
         peaks = [settings.lr, settings.muon_lr]
         self._peaks, self._rates = torch.tensor(peaks, device=device), torch.zeros(2, device=device)
         lr, muon_lr = self._rates.unbind()
-        momentum, decay = settings.momentum, settings.weight_decay
-
-        def adam(group: Sequence[Tensor], beta: float, decay: float) -> torch.optim.Optimizer:
-            cuda = device.type == "cuda"
-            options: dict[str, Any] = {"weight_decay": decay, "fused": True, "capturable": cuda}
-            return torch.optim.AdamW(group, lr, (beta, 0.999), **options)
-
-        self.each: list[torch.optim.Optimizer]
-        if settings.optimizer == "adam":
-            self.each = [adam(parameters, momentum, decay)]
-        elif settings.optimizer == "sgd":
-            sgd = torch.optim.SGD(parameters, lr, momentum, weight_decay=decay, fused=True)
-            # Fused SGD leaves its buffers unset if loss scaling skips the first step.
-            for parameter in parameters if momentum else ():
-                sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
-            self.each = [sgd]
-        else:
-            self.each = [adam([p for p in parameters if p.ndim != 4], 0.9, 0.0)]
+        self.each: list[torch.optim.Optimizer] = []
+        if settings.optimizer == "muon":
             if convolutions := [p for p in parameters if p.ndim == 4]:
-                self.each.append(Muon(convolutions, muon_lr, momentum, decay))
+                self.each.append(Muon(convolutions, muon_lr))
+            parameters = [p for p in parameters if p.ndim != 4]
+        options: dict[str, Any] = {"weight_decay": settings.weight_decay, "fused": True}
+        if settings.optimizer == "sgd":
+            self.each.append(torch.optim.SGD(parameters, lr, settings.momentum, **options))
+            # Fused SGD leaves its buffers unset if loss scaling skips the first step.
+            for parameter in parameters if settings.momentum else ():
+                self.each[0].state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        else:
+            options |= {"betas": (settings.momentum, 0.999), "capturable": device.type == "cuda"}
+            self.each.append(torch.optim.AdamW(parameters, lr, **options))
 
     def set_rate(self, share: Tensor) -> None:
         torch.mul(self._peaks, share, out=self._rates)

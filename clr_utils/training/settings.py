@@ -26,11 +26,11 @@ class Training(Checked):
     muon_lr: Strength = 0.1
     """The peak learning rate of the convolutions, under `muon`."""
     momentum: Annotated[float, Between(0, 0.999)] = 0.9
-    """The momentum of SGD or Muon, or Adam's first beta."""
+    """The momentum of SGD, or Adam's first beta."""
     weight_decay: Strength = 0.0
-    """Weight decay: decoupled under `adam`, and on the convolutions only under `muon`."""
+    """The weight decay of SGD, or Adam's decoupled one."""
     schedule: Literal["cosine", "step"] = "cosine"
-    """After the warm-up: a cosine to zero, or a tenfold drop after each third of training."""
+    """How the rate falls: on a cosine to zero, or tenfold after each third of the way."""
     warmup: Annotated[float, Between(0, 0.5)] = 0.1
     """The share of the steps over which the rate rises from zero."""
     label_smoothing: Fraction = 0.1
@@ -50,11 +50,13 @@ class Training(Checked):
         """The share of the peak learning rate to use, `progress` of the way through a task."""
         if progress < self.warmup:
             return progress / self.warmup
+        start = self.decay_starts()
+        if progress < start:
+            return 1.0
+        decayed = (progress - start) / (1 - start)
         if self.schedule == "step":
-            return 0.1 ** math.floor(3 * progress)
-        return cosine((progress - self.warmup) / (1 - self.warmup))
+            return 0.1 ** math.floor(3 * decayed)
+        return (1 + math.cos(math.pi * decayed)) / 2
 
-
-def cosine(progress: float) -> float:
-    """Falls from 1 to 0 as `progress` goes from 0 to 1."""
-    return (1 + math.cos(math.pi * progress)) / 2
+    def decay_starts(self) -> float:
+        return self.warmup

@@ -1,7 +1,7 @@
 # The searches behind the default settings. Every run is scored on a fifth of the training images,
 # held out; none sees a test split.
 runs:
-  # The same three-step search over the learning rate for each method.
+  # The same search over the learning rate for each method.
   - &small
     benchmark: cifar100-10
     method: clr
@@ -11,10 +11,22 @@ runs:
     grow: 1
     epochs: 2
     lr: [1e-3, 3e-3, 1e-2]
-  - {<<: *small, method: bn-only, lr: [3e-3, 1e-2, 3e-2]}
-  - {<<: *small, method: linear, epochs: 10, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *small, method: bn-only, lr: [1e-3, 3e-3, 1e-2, 3e-2]}
+  - {<<: *small, method: linear, epochs: 10, lr: [3e-4, 1e-3, 3e-3, 1e-2]}
   - {<<: *small, method: sgd, lr: [1e-3, 3e-3, 1e-2]}
   # Three ways to spend the same arithmetic on CLR.
   - &large {<<: *small, tasks: 3, lr: 3e-3, size: 128, epochs: 3}
   - {<<: *large, size: 160, epochs: 2}
   - {<<: *large, size: 160, epochs: 3, grow: 0.6}
+  # Networks trained from scratch.
+  - &untrained
+    benchmark: cifar100-20
+    method: espn
+    backbone: gem-resnet18
+    tasks: 2
+    holdout: 0.2
+    epochs: 6
+    optimizer: adam
+    lr: 1e-2
+  - {<<: *untrained, optimizer: muon, muon_lr: [0.03, 0.1, 0.3]}
+  - {<<: *untrained, method: sgd, optimizer: sgd, lr: [0.01, 0.03, 0.1]}
