@@ -1,0 +1,1 @@
+"""Speed comparisons. Each figure is a ratio of timings taken in one run."""
