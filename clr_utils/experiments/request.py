@@ -49,6 +49,10 @@ class Request:
     def as_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in REQUEST}
 
+    def selection(self) -> dict[str, Any]:
+        """The options for `load_benchmark`."""
+        return Selection.pick(self.settings | {"tasks": self.tasks}).as_json()
+
     def matches(self, record: Mapping[str, Any]) -> bool:
         """Whether the record is of this request, whatever its revision, data and weights."""
         return all(record[key] == value for key, value in self.as_json().items())

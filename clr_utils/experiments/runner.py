@@ -48,12 +48,8 @@ def execute(
     request: Request, runs: Path, device: str | None = None, deadline: float = math.inf
 ) -> Record:
     """Carry out a request. No task is started once `time.monotonic()` has passed `deadline`."""
-    selection = Selection.pick(request.settings | {"tasks": request.tasks}).as_json()
-    settings = {name: v for name, v in request.settings.items() if name not in selection}
-    tasks = load_benchmark(request.benchmark, **selection)
-    learner = Learner(
-        request.method, request.backbone, seed=request.seed, device=device, **settings
-    )
+    tasks = load_benchmark(request.benchmark, **request.selection())
+    learner = make_learner(request, device)
     heading = _heading(request, learner, tasks)
     path = records.record_path(runs, heading)
     if not path.exists():
@@ -66,6 +62,11 @@ def execute(
                 shutil.rmtree(partial, ignore_errors=True)
                 _delete_superseded(runs, request, heading)
     return records.read_record(path)
+
+
+def make_learner(request: Request, device: str | None = None) -> Learner:
+    settings = {name: v for name, v in request.settings.items() if name not in Selection.names()}
+    return Learner(request.method, request.backbone, seed=request.seed, device=device, **settings)
 
 
 def _heading(request: Request, learner: Learner, tasks: list[Task]) -> dict[str, Any]:

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+PROFILE ?= quick
+BIN := .venv/bin
+
+.PHONY: book test bench repository
+
+book: .venv/.installed
+	$(BIN)/python -m book.build --profile "$(PROFILE)" --chapter "$(CHAPTER)"
+
+test: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -q
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks.speed
+
+repository: .venv/.installed
+	$(BIN)/python -m book.repository "$(URL)"
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[book,dev]"
+	touch $@

@@ -1,0 +1,24 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Reprogramming a frozen network
+    chapters:
+      - file: notebooks/01_forgetting
+      - file: notebooks/02_clr_layer
+      - file: notebooks/04_clr_cifar100
+  - caption: Packing tasks into one network
+    chapters:
+      - file: notebooks/08_espn
+      - file: notebooks/09_vresnets
+      - file: notebooks/10_pooling
+  - caption: Manual
+    chapters:
+      - file: book/running
+      - file: book/command
+      - file: book/python
+      - file: book/settings
+      - file: book/records
+      - file: book/data
+      - file: book/speed
+      - file: book/adding-a-method
+      - file: book/references

@@ -1,0 +1,1 @@
+"""The book's prose pages, and the code that builds the site."""

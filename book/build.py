@@ -1,0 +1,103 @@
+"""Build the book: execute the chapters that have changed, then render the site."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import yaml
+
+from book.findings import substitutions
+from clr_utils.chapters.execute import execute_notebook, identity
+from clr_utils.chapters.profiles import profile_choices
+from clr_utils.errors import UserError, check_name
+
+ROOT = Path(__file__).parents[1]
+# Anything that a cell writes to standard error fails the build.
+QUIET = {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error"}
+
+
+def execute_chapters(notebooks: list[Path], profile: str, runs: Path, cache: Path) -> None:
+    """Put an executed copy of each notebook in `cache`, unless an up-to-date one is there."""
+    for notebook in notebooks:
+        parameters = {"profile": profile, "runs": str(runs)}
+        out = cache / profile / notebook.stem / f"{identity(notebook, parameters)}.ipynb"
+        print(f"{notebook.stem}: {'unchanged' if out.exists() else 'executing'}", file=sys.stderr)
+        if not out.exists():
+            shutil.rmtree(out.parent, ignore_errors=True)
+            execute_notebook(notebook, out, parameters)
+
+
+def for_readers(executed: Path, profile: str) -> nbformat.NotebookNode:
+    """An executed chapter as its page shows it, free of the building machine's paths."""
+    notebook = nbformat.read(executed, 4)
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata.get("tags", [])}
+        if "injected-parameters" in cell.metadata["tags"]:
+            cell.source = f'profile = "{profile}"'
+            cell.metadata["tags"].append("remove-cell")
+        for output in cell.get("outputs", []):
+            if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
+                cell.metadata["mystnb"] = {"image": {"alt": alt}}
+    folded = [cell for cell in notebook.cells if "hide-cell" in cell.metadata["tags"]]
+    titles = ("the Colab set-up", f"the parameters (this page used profile {profile})", "the imports")
+    for cell, title in zip(folded, titles, strict=False):
+        cell.metadata["mystnb"] = {"code_prompt_show": f"Show {title}", "code_prompt_hide": "Hide"}
+    return notebook
+
+
+def lay_out(stage: Path, chapters: dict[str, Path], profile: str) -> None:
+    """Mirror the repository, so that each page's Colab button points at its source notebook."""
+    shutil.rmtree(stage, ignore_errors=True)
+    shutil.copytree(ROOT / "book", stage / "book", ignore=shutil.ignore_patterns("*.py", "*.pyc"))
+    shutil.copy(ROOT / "_toc.yml", stage)
+    config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
+    config["parse"]["myst_substitutions"] = substitutions(profile)
+    (stage / "_config.yml").write_text(yaml.safe_dump(config), "utf-8")
+    (stage / "notebooks").mkdir()
+    for name, executed in chapters.items():
+        nbformat.write(for_readers(executed, profile), stage / "notebooks" / f"{name}.ipynb")
+
+
+def build(profile: str, chapter: str | None, runs: Path, out: Path) -> Path:
+    """Build the site in `out/_build/html`. With `chapter`, no other chapter is executed."""
+    notebooks = {file.stem: file for file in sorted((ROOT / "notebooks").glob("*.ipynb"))}
+    if chapter:
+        check_name("chapter", chapter, notebooks)
+    chosen = [chapter] if chapter else list(notebooks)
+    for name in chosen:
+        profile_choices(name, profile)
+    cache, stage = out / "_build" / "executed", out / "_build" / "stage"
+    os.environ.update(QUIET)
+    execute_chapters([notebooks[name] for name in chosen], profile, runs, cache)
+    # A chapter left out appears as it was last executed or, failing that, without outputs.
+    latest = {
+        name: next((cache / profile / name).glob(f"{'?' * 16}.ipynb"), source)
+        for name, source in notebooks.items()
+    }
+    lay_out(stage, latest, profile)
+    command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
+    options = ["--path-output", str(out), "--all", "-W", "-n", "--keep-going", "-q"]
+    result = subprocess.run([*command, str(stage), *options], capture_output=True, text=True)
+    if result.returncode:
+        raise UserError(f"The site did not build cleanly:\n{result.stderr}")
+    return out / "_build" / "html" / "index.html"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--profile", default="quick", help="smoke, quick, laptop or paper")
+    parser.add_argument("--chapter", help="execute only this one, such as 02_clr_layer")
+    parser.add_argument("--runs", type=Path, default=ROOT / "runs", help="the folder of records")
+    arguments = parser.parse_args()
+    try:
+        print(build(arguments.profile, arguments.chapter, arguments.runs.absolute(), ROOT))
+    except UserError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What the notebooks share: profiles, and the wording and display of results."""

@@ -1,0 +1,28 @@
+"""Putting the difference between two runs into words."""
+
+import math
+from collections.abc import Sequence
+from statistics import stdev
+
+from clr_utils.experiments.records import Record
+
+
+def noise(records: Sequence[Record], metric: str = "average_accuracy") -> float:
+    """The smallest difference between two single runs that we take seriously, in points.
+
+    It is two standard deviations of such a difference. One run's deviation is taken as the spread
+    of `records`, if they are seeds of one run, and never as less than the test images' own.
+    """
+    seeds = {record["seed"] for record in records}
+    spread = stdev(record[metric] for record in records) if len(seeds) > 1 else 0
+    return 2 * math.sqrt(2) * max(spread, *(record["standard_error"] for record in records))
+
+
+def gap(
+    first: Record, second: Record, metric: str = "average_accuracy", floor: float | None = None
+) -> str:
+    """Such as "2.4 points higher", or "0.3 points lower, which is within noise"."""
+    difference = first[metric] - second[metric]
+    floor = noise([first, second], metric) if floor is None else floor
+    words = f"{abs(difference):.1f} points {'lower' if difference < 0 else 'higher'}"
+    return words if abs(difference) > floor else f"{words} (within noise)"

@@ -1,0 +1,74 @@
+"""Showing computed sentences, figures and tables in a notebook."""
+
+import inspect
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from IPython.display import Image, Markdown, display
+from matplotlib.figure import Figure
+
+from clr_utils.experiments.records import Record
+from clr_utils.plots.style import as_png
+
+Shown = Figure | pd.DataFrame
+
+
+def say(text: str) -> None:
+    """Display Markdown, so that a sentence can hold the numbers just computed."""
+    display(Markdown(inspect.cleandoc(text)))
+
+
+def show(item: Shown, caption: str, source: str) -> None:
+    """Display a figure or a table. `source` says whether it is live, reference or published."""
+    if isinstance(item, Figure):
+        display(Image(as_png(item), alt=caption))
+    else:
+        say(markdown_table(item))
+    say(f"**{source}.** *{caption}*")
+
+
+def show_code(*things: Any) -> None:
+    """Display the package's own source of some functions or classes."""
+    sources = "\n\n".join(textwrap.dedent(inspect.getsource(thing)) for thing in things)
+    display(Markdown(f"```python\n{sources}```"))
+
+
+def show_commands(*records: Record) -> None:
+    """Display the commands that make these records again, folded away."""
+    commands = "\n".join(dict.fromkeys(record["command"] for record in records))
+    summary = "<summary>Commands that rerun this</summary>"
+    display(Markdown(f"<details>{summary}\n\n```text\n{commands}\n```\n\n</details>"))
+
+
+def markdown_table(table: pd.DataFrame) -> str:
+    def cell(value: Any) -> str:
+        return "–" if pd.isna(value) else f"{value:.1f}" if isinstance(value, float) else str(value)
+
+    rows = [[table.index.name or " ", *table.columns], [":--", *["--:"] * table.shape[1]]]
+    rows += table.itertuples(name=None)
+    return "\n".join(f"| {' | '.join(map(cell, row))} |" for row in rows)
+
+
+COLUMNS = {
+    "average_accuracy": ("Average accuracy", "{:.1f}"),
+    "learning_accuracy": ("Learning accuracy", "{:.1f}"),
+    "forgetting": ("Forgetting", "{:.1f}"),
+    "backward_transfer": ("Backward transfer", "{:.1f}"),
+    "average_loss": ("Average loss", "{:.2f}"),
+    "loss_forgetting": ("Equation 4", "{:.2f}"),
+    "parameters_per_task": ("Parameters a task", "{:,.0f}"),
+    "bytes_per_task": ("Bytes a task", "{:,.0f}"),
+    "flops_ratio": ("FLOP ratio", "{:.3f}"),
+}
+
+
+def metric_table(records: Mapping[str, Record], *metrics: str) -> pd.DataFrame:
+    """A row for each named record, and a column for each metric."""
+    table = pd.DataFrame(index=list(records))
+    for metric in metrics:
+        title, form = COLUMNS[metric]
+        values = (record[metric] for record in records.values())
+        table[title] = [None if value is None else form.format(value) for value in values]
+    return table

@@ -1,0 +1,60 @@
+"""Executing a notebook through papermill, with the checks that papermill leaves out."""
+
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import clr_utils
+from clr_utils.chapters.profiles import CHAPTERS, reference_files
+from clr_utils.errors import UserError, check_name, first_line
+from clr_utils.experiments.records import REFERENCE
+from clr_utils.files import write_atomically
+from clr_utils.fingerprint import fingerprint
+
+
+def check_parameters(notebook: Path, names: Iterable[str]) -> None:
+    """Refuse a parameter that the notebook lacks. Papermill would only warn, and ignore it."""
+    try:
+        import papermill
+    except ImportError:
+        raise UserError("Notebooks need papermill: install this project's book extra.") from None
+    if not notebook.is_file():
+        raise UserError(f"There is no notebook {notebook}.")
+    try:
+        valid = papermill.inspect_notebook(notebook)
+    except ValueError as error:
+        raise UserError(f"{notebook} cannot be run: {first_line(error)}.") from error
+    for name in names:
+        check_name("parameter", name, list(valid))
+
+
+def identity(notebook: Path, parameters: Mapping[str, Any]) -> str:
+    """Changes with the notebook, its parameters, the package, or the records that it reads."""
+    package = Path(clr_utils.__file__).parent
+    kinds = (".py", ".yml", ".csv", ".parquet")
+    files = [file for file in sorted(package.rglob("*")) if file.suffix in kinds]
+    known = notebook.stem in CHAPTERS
+    files += reference_files(notebook.stem) if known else sorted(REFERENCE.glob("*.json"))
+    return fingerprint(dict(parameters), *(file.read_bytes() for file in (notebook, *files)))
+
+
+def execute_notebook(notebook: Path, out: Path, parameters: Mapping[str, Any]) -> None:
+    """Write the executed notebook to `out`. One that fails is kept beside it, as `.failed`."""
+    import nbformat
+    import papermill
+
+    check_parameters(notebook, parameters)
+    failed = out.with_suffix(".failed.ipynb")
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, notebook.name)
+        try:
+            result = papermill.execute_notebook(
+                notebook, draft, dict(parameters), kernel_name="python3", progress_bar=False
+            )
+        except papermill.PapermillExecutionError as error:
+            write_atomically(failed, draft.read_bytes())
+            raise UserError(f"{error.ename}: {error.evalue} (see {failed})") from error
+    del result.metadata["papermill"]  # it holds this machine's paths
+    write_atomically(out, nbformat.writes(result).encode())
+    failed.unlink(missing_ok=True)
