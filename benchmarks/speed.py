@@ -68,8 +68,8 @@ def clr_rows(task: Task, device: torch.device) -> Iterator[Row]:
 
 
 def espn_rows(task: Task) -> Iterator[Row]:
-    # The same schedule as 20 epochs of a real task, on a twentieth of the images.
-    task = resized(task, 128)
+    # The same schedule as 20 epochs of a CIFAR-100 task, on a fifth of the images.
+    task = resized(task, 512)
     slim, masked = (Learner("espn", "vresnet3", slim=s, device="cpu") for s in (True, False))
     ours, theirs = (partial(learning_speed, learner, task) for learner in (slim, masked))
     yield side_by_side("ESPN-0.2 training, VResNet3", "masks alone", ours, theirs, rounds=1)

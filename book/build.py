@@ -10,9 +10,11 @@ from pathlib import Path
 import nbformat
 import yaml
 
-from book.findings import substitutions
+from book.findings import findings, front_figure, speed
+from book.manual import manual
 from clr_utils.chapters.execute import execute_notebook, identity
 from clr_utils.chapters.profiles import profile_choices
+from clr_utils.data.benchmarks import STARTER_FOLDER
 from clr_utils.errors import UserError, check_name
 
 ROOT = Path(__file__).parents[1]
@@ -43,7 +45,11 @@ def for_readers(executed: Path, profile: str) -> nbformat.NotebookNode:
             if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
                 cell.metadata["mystnb"] = {"image": {"alt": alt}}
     folded = [cell for cell in notebook.cells if "hide-cell" in cell.metadata["tags"]]
-    titles = ("the Colab set-up", f"the parameters (this page used profile {profile})", "the imports")
+    titles = (
+        "the Colab set-up",
+        f"the parameters (this page used profile {profile})",
+        "the imports",
+    )
     for cell, title in zip(folded, titles, strict=False):
         cell.metadata["mystnb"] = {"code_prompt_show": f"Show {title}", "code_prompt_hide": "Hide"}
     return notebook
@@ -55,7 +61,9 @@ def lay_out(stage: Path, chapters: dict[str, Path], profile: str) -> None:
     shutil.copytree(ROOT / "book", stage / "book", ignore=shutil.ignore_patterns("*.py", "*.pyc"))
     shutil.copy(ROOT / "_toc.yml", stage)
     config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
-    config["parse"]["myst_substitutions"] = substitutions(profile)
+    config["parse"]["myst_substitutions"] = findings() | speed() | manual() | {"profile": profile}
+    (stage / "book" / "front.png").write_bytes(front_figure())
+    shutil.copy(STARTER_FOLDER / "CREDITS.md", stage / "book" / "starter-credits.txt")
     (stage / "_config.yml").write_text(yaml.safe_dump(config), "utf-8")
     (stage / "notebooks").mkdir()
     for name, executed in chapters.items():

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -47,15 +47,8 @@ def run(
     from clr_utils.experiments.request import Request
 
     given = {"backbone": backbone, "size": size, "epochs": epochs, "tasks": tasks, "seed": seed}
-    choices: dict[str, object] = {name: value for name, value in given.items() if value is not None}
-    for setting in settings or ():
-        name, equals, value = (part.strip() for part in setting.partition("="))
-        name = name.replace("-", "_")
-        if not equals:
-            raise UserError(f"--set takes KEY=VALUE, not {setting!r}.")
-        if name in choices:
-            raise UserError(f"{name} is given twice.")
-        choices[name] = value
+    choices = {name: value for name, value in given.items() if value is not None}
+    choices = _pairs("--set", settings, choices)
     request = Request.of(benchmark, method, **choices)
 
     from clr_utils.experiments.runner import execute
@@ -84,27 +77,40 @@ def sweep(
     minutes: Annotated[
         float | None, typer.Option(min=0, help="Start no task after this long.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the jobs and forecast their time.")
+    ] = False,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Run this many jobs at once.")] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Send the jobs to Slurm.")] = False,
+    sbatch: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="An option for sbatch. May be repeated."),
+    ] = None,
     device: Device = None,
 ) -> None:
-    """Carry out a suite of runs, skipping those that are finished."""
-    from clr_utils.experiments.suite import load_suite
+    """Carry out a suite of runs and notebooks, skipping what is finished."""
+    from clr_utils.sweeps import sweep as sweeps
 
-    requests = load_suite(suite)
-
-    from clr_utils.experiments import sweep as sweeps
-
-    work = sweeps.plan(requests, runs) if dry_run else sweeps.sweep(requests, runs, minutes, device)
-    statuses = []
-    for outcome in work:
-        accuracy = f"{outcome.record['average_accuracy']:.2f}" if outcome.record else ""
-        print(f"{outcome.status:6} {accuracy:>6}  {outcome.request.command}", flush=True)
-        if outcome.problem:
-            print(outcome.problem, file=sys.stderr)
-        statuses.append(outcome.status)
-    print(", ".join(f"{statuses.count(status)} {status}" for status in ("done", "to do", "failed")))
-    if "failed" in statuses:
+    if sbatch and not slurm:
+        raise UserError("--sbatch needs --slurm.")
+    options = _pairs("--sbatch", sbatch, {}) if slurm else None
+    if dry_run:
+        sweeps.dry_run(suite, runs, device)
+    elif not sweeps.sweep(suite, runs, device, minutes, jobs, options):
         raise typer.Exit(1)
+
+
+def _pairs(option: str, pairs: list[str] | None, given: dict[str, Any]) -> dict[str, Any]:
+    """`given`, with each KEY=VALUE added."""
+    for pair in pairs or ():
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        name = name.replace("-", "_")
+        if not equals:
+            raise UserError(f"{option} takes KEY=VALUE, not {pair!r}.")
+        if name in given:
+            raise UserError(f"{name} is given twice.")
+        given = given | {name: value}
+    return given
 
 
 def _show(records: list[dict], as_json: bool) -> None:

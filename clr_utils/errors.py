@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A mistake in the input. The command prints its message without a traceback."""
 
 
+class OutOfTime(Exception):
+    """A sweep's deadline passed between two tasks. The run goes on from there next time."""
+
+
 def suggestion(name: object, valid: Collection[str]) -> str:
     """A sentence offering the nearest valid name, or nothing when none is near."""
     near = get_close_matches(str(name).lower(), valid, n=1)

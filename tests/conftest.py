@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ from hypothesis import settings
 
 os.environ["TQDM_DISABLE"] = "1"
 
-from clr_utils import Learner, load_benchmark
+from clr_utils import Learner, cli, load_benchmark
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
@@ -59,3 +60,18 @@ def starter():
 def tasks(starter):
     """Three small tasks, with 10, 10 and 6 classes."""
     return [task.limit(64) for task in starter[:3]]
+
+
+@pytest.fixture
+def clr(monkeypatch, capsys, tmp_path):
+    """Runs the command in an empty folder, and returns its exit status or message, and output."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli, "keep_freed_memory", lambda: None)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["clr", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, capsys.readouterr().out
+
+    return call

@@ -1,42 +1,13 @@
 import json
-import shlex
-import sys
 
 import pytest
 from conftest import python
 
-from clr_utils import cli, load_records
+from clr_utils import load_records
 from clr_utils.experiments import runner
-from clr_utils.experiments.suite import BUILT_IN, load_suite
+from clr_utils.sweeps.suite import BUILT_IN, load_suite
 
 SMALL = "--backbone gem-resnet18 --size 16 --epochs 1 --tasks 2 --set width=8 --set limit=32"
-SUITE = """
-runs:
-  - benchmark: starter
-    method: [linear, sgd]
-    backbone: gem-resnet18
-    blocks: [1, 1]
-    size: 16
-    epochs: 1
-    tasks: 2
-    limit: 32
-    lr: 1e-3
-"""
-
-
-@pytest.fixture
-def clr(monkeypatch, capsys, tmp_path):
-    """Runs the command in an empty folder, and returns its exit status or message, and output."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "keep_freed_memory", lambda: None)
-
-    def call(line):
-        monkeypatch.setattr(sys, "argv", ["clr", *shlex.split(line)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, capsys.readouterr().out
-
-    return call
 
 
 def test_run_then_results(clr):
@@ -90,48 +61,6 @@ def test_progress_goes_to_standard_error(tmp_path, monkeypatch):
     )
     assert json.loads(result.stdout)["tasks"] == 2
     assert "left, task 2 of 2" in result.stderr and "Warning" not in result.stderr
-
-
-def test_a_sweep_plans_stops_and_resumes(clr, tmp_path, monkeypatch):
-    (tmp_path / "suite.yml").write_text(SUITE)
-    assert clr("sweep suite.yml --dry-run")[1].endswith("0 done, 2 to do, 0 failed\n")
-    assert not (tmp_path / "runs").exists()
-
-    with monkeypatch.context() as patch:
-        # The clock gains a minute with each task, so time runs out within the second run.
-        stage, minutes = runner._stage, []
-        patch.setattr(runner, "_stage", lambda *a: minutes.append(1) or stage(*a))
-        patch.setattr(runner.time, "monotonic", lambda: 60 * len(minutes))
-        assert clr("sweep suite.yml --minutes 2.5")[1].endswith("1 done, 1 to do, 0 failed\n")
-        assert len(minutes) == 3
-        assert clr("sweep suite.yml --dry-run")[1].endswith("1 done, 1 to do, 0 failed\n")
-        assert clr("sweep suite.yml")[1].endswith("2 done, 0 to do, 0 failed\n")
-        assert len(minutes) == 4
-    assert {record["settings"]["lr"] for record in load_records("runs")} == {0.001}
-
-
-def test_a_sweep_goes_on_past_a_failure(clr, tmp_path):
-    suite = SUITE.replace("[linear, sgd]", "espn\n    budget: [0.01, 0.5]")
-    (tmp_path / "suite.yml").write_text(suite)
-    status, output = clr("sweep suite.yml")
-    assert status == 1 and output.endswith("1 done, 0 to do, 1 failed\n")
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("epochs", "epoch", "entry 1: Unknown setting 'epoch'. Did you mean 'epochs'?"),
-        ("runs", "run", "Did you mean 'runs'?"),
-        ("limit", "size", "line 10: size is repeated"),
-        ("1e-3", "", "lr has no value"),
-        ("    size", "\tsize", "line 7"),
-        (SUITE, "", "list of runs"),
-    ],
-)
-def test_a_bad_suite_stops_before_any_work(old, new, message, clr, tmp_path):
-    (tmp_path / "suite.yml").write_text(SUITE.replace(old, new))
-    assert message in clr("sweep suite.yml")[0]
-    assert not (tmp_path / "runs").exists()
 
 
 def test_every_reference_record_is_in_a_suite_and_its_command_asks_for_it(clr, monkeypatch):

@@ -18,7 +18,7 @@
   profiles:
     smoke: {benchmark: starter, width: 6, epochs: 1, tasks: 2, limit: 32, batch_size: 16}
     quick: {benchmark: starter, width: 8, epochs: 4, tasks: 3, batch_size: 32}
-    laptop: {benchmark: cifar100-20, width: 20, epochs: 6, tasks: 5}
+    laptop: {benchmark: cifar100-20, width: 20, epochs: 6, tasks: 4}
     paper: {benchmark: cifar100-20, width: 20, epochs: 20}
 09_vresnets: *untrained
 10_pooling: *untrained

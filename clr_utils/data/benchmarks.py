@@ -34,6 +34,8 @@ class Selection(Checked):
 @dataclass(frozen=True)
 class Benchmark:
     length: int
+    images: int
+    """Training images in a task."""
     load: Callable[[Selection], list[Task]]
     defaults: dict[str, Any]
     """Training settings that suit these images."""
@@ -68,10 +70,10 @@ def _random_groups(selection: Selection) -> list[Task]:
 
 
 BENCHMARKS = {
-    "starter": Benchmark(len(STARTER_TASKS), _starter, {"size": 64}),
-    "cifar100-10": Benchmark(10, _in_label_order, {"flip": True}),
-    "cifar100-20": Benchmark(20, _superclasses, {"flip": True}),
-    "cifar100-20-random": Benchmark(20, _random_groups, {"flip": True}),
+    "starter": Benchmark(len(STARTER_TASKS), 600, _starter, {"size": 64}),
+    "cifar100-10": Benchmark(10, 5000, _in_label_order, {"flip": True}),
+    "cifar100-20": Benchmark(20, 2500, _superclasses, {"flip": True}),
+    "cifar100-20-random": Benchmark(20, 2500, _random_groups, {"flip": True}),
 }
 
 

@@ -1,1 +1,1 @@
-"""Runs, their records and metrics, and sweeps of them."""
+"""Runs, their records and metrics, and the papers' own tables."""

@@ -14,6 +14,7 @@ from filelock import FileLock
 from clr_utils import storage
 from clr_utils.data.benchmarks import Selection, load_benchmark
 from clr_utils.data.task import Task
+from clr_utils.errors import OutOfTime
 from clr_utils.experiments import records
 from clr_utils.experiments.provenance import provenance
 from clr_utils.experiments.records import Record
@@ -23,10 +24,6 @@ from clr_utils.fingerprint import fingerprint
 from clr_utils.learner import Learner, Score
 from clr_utils.models.cost import count_bytes
 from clr_utils.progress import progress_bar
-
-
-class OutOfTime(Exception):
-    """The deadline passed between two tasks. The run goes on from there next time."""
 
 
 def run(
@@ -47,7 +44,7 @@ def run(
 def execute(
     request: Request, runs: Path, device: str | None = None, deadline: float = math.inf
 ) -> Record:
-    """Carry out a request. No task is started once `time.monotonic()` has passed `deadline`."""
+    """Carry out a request. No task is started once `time.time()` has passed `deadline`."""
     tasks = load_benchmark(request.benchmark, **request.selection())
     learner = make_learner(request, device)
     heading = _heading(request, learner, tasks)
@@ -102,7 +99,7 @@ def _learn_all(
         stages = json.loads(journal.read_bytes())[: len(learner.tasks)]
     with progress_bar(f"{request.method} on {request.benchmark}", len(groups), len(stages)) as bar:
         for number, group in enumerate(groups[len(stages) :], len(stages) + 1):
-            if time.monotonic() >= deadline:
+            if time.time() >= deadline:
                 raise OutOfTime
             bar.set_postfix_str(f"task {number} of {len(groups)}")
             # An isolated task cannot change, so it is scored when learned and again at the end,

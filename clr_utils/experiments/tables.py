@@ -9,22 +9,30 @@ from clr_utils.experiments.records import Record
 _HEADER = ("benchmark", "method", "backbone", "size", "epochs", "tasks", "seed", "split")
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def given_settings(record: Record) -> str:
+    """What the record's command gave with `--set`."""
+    words = shlex.split(record["command"])
+    return " ".join(value for option, value in pairwise(words) if option == "--set")
+
+
 def results_table(records: Sequence[Record]) -> str:
-    """One aligned row for each record, with any other settings that its command gave."""
     rows = [[*_HEADER, "accuracy", "forgetting", "FLOPs", "seconds", "device", "settings"]]
     for record in records:
         forgetting = record["forgetting"]
-        words = shlex.split(record["command"])
         rows.append(
             [
-                *(f"{record[key]:g}" if key == "epochs" else str(record[key]) for key in _HEADER),
+                *(str(record[key]).removesuffix(".0") for key in _HEADER),
                 f"{record['average_accuracy']:.2f}",
                 "-" if forgetting is None else f"{forgetting:.2f}",
                 f"{record['flops_ratio']:.3f}x",
                 f"{record['seconds']:.0f}",
                 record["device"],
-                " ".join(value for option, value in pairwise(words) if option == "--set"),
+                given_settings(record),
             ]
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return aligned(rows)

@@ -119,6 +119,11 @@ class Method:
         """How many learned values belong to the active task alone."""
         return count_values(Method.trainable(self))
 
+    @classmethod
+    def passes(cls, settings: Any) -> float:
+        """About how many forward passes each training image costs, for forecasts of time."""
+        return 3 * settings.epochs * (1 + settings.grow) ** 2 / 4
+
     # What methods build on.
 
     def classify(self, features: Tensor) -> Tensor:

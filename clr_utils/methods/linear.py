@@ -4,7 +4,7 @@ The features never change, so they are computed once and the loop trains on them
 """
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -29,6 +29,10 @@ class LinearProbe(Method):
         self.begin(len(task.classes))
         fit(Batches(features, labels.repeat(len(views)).to(self.device), self.settings.batch_size))
         return [self.snapshot()]
+
+    @classmethod
+    def passes(cls, settings: Any) -> float:
+        return 1 + settings.flip
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
         return self.cross_entropy(self.classify(inputs), labels)

@@ -9,6 +9,7 @@ FROM_SCRATCH: dict[str, Any] = {
     "batch_size": 128,
     "optimizer": "muon",
     "lr": 1e-2,
+    "muon_lr": 0.03,
     "momentum": 0.0,
     "warmup": 0.04,
     "label_smoothing": 0.0,

@@ -14,7 +14,7 @@ from clr_utils.methods.scratch import FROM_SCRATCH
 
 class SGD(Method):
     defaults: ClassVar = {"optimizer": "sgd", "lr": 3e-3}
-    untrained_defaults: ClassVar = FROM_SCRATCH | {"optimizer": "sgd", "lr": 3e-2, "momentum": 0.9}
+    untrained_defaults: ClassVar = FROM_SCRATCH | {"optimizer": "sgd", "lr": 0.1, "momentum": 0.9}
     isolated = False
 
     def trainable(self) -> list[nn.Parameter]:

@@ -56,12 +56,13 @@ class MaskedConv(nn.Conv2d):
     def prune(self, share: float) -> None:
         """Of the free weights in use, keep the largest: at most `share` of all the free ones."""
         candidates = self.mask & self.free
-        quota = math.ceil(round(share * int(self.free.sum()), 6))
-        sizes = self.weight[candidates].abs()
-        if quota < len(sizes):
-            largest = sizes.topk(quota, sorted=False).indices
-            self.mask[candidates] = torch.zeros_like(sizes, dtype=torch.bool).index_fill(
-                0, largest, 1
+        quota = math.ceil(round(share * int(self.free.count_nonzero()), 6))
+        if quota < candidates.count_nonzero():
+            sizes = torch.where(candidates, self.weight.abs(), -1).cpu().numpy().ravel()
+            kept = np.zeros(len(sizes), bool)
+            kept[np.argpartition(sizes, -quota)[-quota:]] = True
+            self.mask &= ~self.free | torch.from_numpy(kept).view(self.mask.shape).to(
+                self.mask.device
             )
 
     @torch.no_grad()

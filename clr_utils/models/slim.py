@@ -52,7 +52,9 @@ class Pick(nn.Module):
 
 def cut(tensor: Tensor, kept: Sequence[Live]) -> Tensor:
     """The part of a tensor that lies in the kept channels of its leading axes."""
-    return tensor[_index(kept)] if tensor.ndim else tensor
+    for axis, live in enumerate(kept[: tensor.ndim]):
+        tensor = tensor.index_select(axis, torch.from_numpy(np.flatnonzero(live)).to(tensor.device))
+    return tensor
 
 
 def _index(kept: Sequence[Live]) -> tuple[Tensor, ...]:

@@ -29,7 +29,9 @@ def matrix(record: Record) -> Figure:
     for (stage, task), value in np.ndenumerate(grid):
         if not np.isnan(value):
             colour, weight = "white" if value > 60 else "black", 700 if stage == task else 400
-            axes.text(task, stage, f"{value:.0f}", ha="center", va="center", c=colour, weight=weight)
+            axes.text(
+                task, stage, f"{value:.0f}", ha="center", va="center", c=colour, weight=weight
+            )
     axes.set_xticks(range(len(names)), names, rotation=30 * (len(names) > 5), ha="center")
     axes.set_yticks(range(len(rows)), names)
     axes.set(xlabel="Accuracy (%) on this task", ylabel="After learning")

@@ -27,6 +27,6 @@ runs:
     holdout: 0.2
     epochs: 6
     optimizer: adam
-    lr: 1e-2
-  - {<<: *untrained, optimizer: muon, muon_lr: [0.03, 0.1, 0.3]}
-  - {<<: *untrained, method: sgd, optimizer: sgd, lr: [0.01, 0.03, 0.1]}
+    lr: [1e-3, 3e-3, 1e-2]
+  - {<<: *untrained, optimizer: muon, lr: 1e-2, muon_lr: [0.01, 0.03, 0.1, 0.3]}
+  - {<<: *untrained, method: sgd, optimizer: sgd, lr: [0.03, 0.1, 0.3]}

@@ -1,0 +1,53 @@
+"""The numbers and the figure of the prose pages, computed from the records."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from clr_utils.chapters.compare import gap
+from clr_utils.chapters.display import markdown_table
+from clr_utils.chapters.lab import Reference
+from clr_utils.experiments.published import published
+from clr_utils.plots import accuracy
+from clr_utils.plots.style import as_png
+
+SPEED = Path(__file__).parents[1] / "benchmarks" / "results" / "cpu.json"
+
+
+def findings() -> dict[str, str]:
+    table4, espn = Reference("04_clr_cifar100", "laptop"), Reference("08_espn", "laptop")
+    clr, bn_only, linear = map(table4.run, ("clr", "bn-only", "linear"))
+    gem = espn.run("espn", tasks=20, epochs=20, optimizer="adam")
+    return {
+        "clr_accuracy": f"{clr['average_accuracy']:.1f}%",
+        "clr_published": f"{published('clr_table4').loc['CLR', 'avg_acc_pct']}%",
+        "clr_minutes": f"{clr['seconds'] / 60:.0f}",
+        "clr_kilobytes": f"{clr['bytes_per_task'] / 1e3:.0f}",
+        "clr_over_bn_only": gap(clr, bn_only),
+        "bn_only_accuracy": f"{bn_only['average_accuracy']:.1f}%",
+        "linear_accuracy": f"{linear['average_accuracy']:.1f}%",
+        "espn_accuracy": f"{gem['average_accuracy']:.1f}%",
+        "espn_published": f"{published('vresnet_table5').loc['GemResNet-18', 'avg_acc_pct']}%",
+        "espn_forgetting": f"{gem['forgetting']:g}",
+    }
+
+
+def speed() -> dict[str, str]:
+    measured = json.loads(SPEED.read_bytes())
+    rows = pd.DataFrame(measured["rows"]).set_index("job").rename_axis("Job")
+    table = pd.DataFrame(
+        {
+            "Against": rows["peer"],
+            "Ours": rows["ours"].map("{:,.0f}".format),
+            "Theirs": rows["theirs"].map("{:,.0f}".format),
+            "Ratio": (rows["ours"] / rows["theirs"]).map("**{:.2f}×**".format),
+        }
+    )
+    machine = f"{measured['hardware']}, with PyTorch {measured['versions']['torch']}"
+    return {"speed_table": markdown_table(table), "speed_machine": machine}
+
+
+def front_figure() -> bytes:
+    lab = Reference("01_forgetting", "laptop")
+    return as_png(accuracy.over_time({"Plain fine-tuning": lab.run("sgd"), "CLR": lab.run("clr")}))

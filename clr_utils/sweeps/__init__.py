@@ -1,0 +1,1 @@
+"""Suites of runs and notebooks, carried out here or on a cluster."""
