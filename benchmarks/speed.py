@@ -77,7 +77,7 @@ def espn_rows(task: Task) -> Iterator[Row]:
     learning_speed(narrow, task)
     for name, learner in (("VResNet3", slim), ("GEM ResNet-18", narrow)):
         dense = vresnet(learner.backbone.architecture).eval()
-        dense = dense.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        dense = dense.to(memory_format=torch.channels_last)
         folded = fold_norms(vresnet(learner.backbone.architecture))
         for batch in (1, 128):
             job = f"Slimmed {name} inference, batch {batch}"

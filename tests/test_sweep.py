@@ -1,6 +1,7 @@
 import csv
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 from statistics import fmean, stdev
 
 import nbformat
+import psutil
 import pytest
 import submitit
 
@@ -202,7 +204,8 @@ def test_a_pre_empted_job_resumes(tmp_path, monkeypatch):
     work = slurm.Resumable(partial(carry_out, runs=runs, device="cpu"))
     job = executor.submit(work, *plan("suite.yml", runs))
     wait_for(lambda: list(runs.rglob("model.json")))
-    job._interrupt()
+    (task,) = psutil.Process(int(job.job_id)).children()
+    task.send_signal(signal.SIGUSR2)  # what Slurm sends before it takes the node
     assert job.result().status == "done"
     assert "Requeued job" in job.stdout()
     assert len(load_records(runs)[0]["accuracy_matrix"]) == 5

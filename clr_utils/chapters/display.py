@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from IPython.display import Image, Markdown, display
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from clr_utils.experiments.records import Record
 from clr_utils.plots.style import as_png
 
-Shown = Figure | pd.DataFrame
+Shown: TypeAlias = Figure | pd.DataFrame
 
 
 def say(text: str) -> None:

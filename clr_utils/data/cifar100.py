@@ -113,7 +113,7 @@ def _decode(files: list[Path]) -> dict[str, np.ndarray]:
         return safetensors.numpy.load_file(cached)
     columns = read_columns(files, "img", "fine_label", "coarse_label")
     # Copies of the dataset differ in row order. Sorting by content gives them all the same runs.
-    checksums = [zlib.crc32(image) for image in columns["img"]]
+    checksums = np.array([zlib.crc32(image) for image in columns["img"]])
     order = np.lexsort((checksums, columns["fine_label"]))
     columns = {name: column[order] for name, column in columns.items()}
     write_atomically(cached, safetensors.numpy.save(columns))

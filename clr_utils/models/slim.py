@@ -68,7 +68,7 @@ class Narrowed:
         self.flow: Flow = trace(full, alive_in(full))
         self.pairs: list[tuple[nn.Module, nn.Module, list[Live]]] = []
         """Each layer with weights, its copy, and the channels kept along each axis."""
-        self.net = self._copy(full).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.net = self._copy(full).to(memory_format=torch.channels_last)
 
     def _copy(self, layer: nn.Module) -> nn.Module:
         inputs, outputs = self.flow[layer]
@@ -153,4 +153,4 @@ def fold_norms(net: nn.Module) -> nn.Module:
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 chain[index] = fuse_conv_bn_eval(conv, norm)
                 del chain[index + 1]
-    return net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return net.to(memory_format=torch.channels_last)

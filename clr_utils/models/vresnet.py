@@ -133,6 +133,7 @@ def vresnet(name: str = "gem-resnet18", **dimensions: Any) -> nn.Sequential:
     assert shape.width and shape.blocks
     wide = block is _preactivated
     channels = 16 if wide else shape.width
+    layers: list[nn.Module]
     layers = [_conv(3, channels, 3)] if wide else [*_conv_norm(3, channels, 3), nn.ReLU(True)]
     for stage, count in enumerate(shape.blocks):
         for index in range(count):

@@ -126,7 +126,8 @@ class Loop:
             self.flops_done += self.flops * total * batches.batch_size
         loss = torch.compile(method.loss, dynamic=False) if self._compiles() else method.loss
         scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
-        optimizers, form = None, None
+        optimizers: Optimizers | None = None
+        form = None
         for phase in method.phases():
             if optimizers is None or optimizers.parameters is not phase.parameters:
                 method.net.requires_grad_(False)
