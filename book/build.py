@@ -19,7 +19,12 @@ from clr_utils.errors import UserError, check_name
 
 ROOT = Path(__file__).parents[1]
 # Anything that a cell writes to standard error fails the build.
-QUIET = {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_VERBOSITY": "error"}
+QUIET = {
+    "TQDM_DISABLE": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_VERBOSITY": "error",
+    "PYTHONWARNINGS": "ignore:IProgress not found",
+}
 
 
 def execute_chapters(notebooks: list[Path], profile: str, runs: Path, cache: Path) -> None:

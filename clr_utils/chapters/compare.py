@@ -19,10 +19,14 @@ def noise(records: Sequence[Record], metric: str = "average_accuracy") -> float:
 
 
 def gap(
-    first: Record, second: Record, metric: str = "average_accuracy", floor: float | None = None
+    first: Record,
+    second: Record,
+    than: str = "",
+    metric: str = "average_accuracy",
+    floor: float | None = None,
 ) -> str:
-    """Such as "2.4 points higher", or "0.3 points lower, which is within noise"."""
+    """Such as "2.4 points higher than SGD", or "0.3 points lower (within noise)"."""
     difference = first[metric] - second[metric]
     floor = noise([first, second], metric) if floor is None else floor
     words = f"{abs(difference):.1f} points {'lower' if difference < 0 else 'higher'}"
-    return words if abs(difference) > floor else f"{words} (within noise)"
+    return words + f" than {than}" * bool(than) + " (within noise)" * (abs(difference) <= floor)

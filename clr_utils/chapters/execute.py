@@ -1,5 +1,6 @@
 """Executing a notebook through papermill, with the checks that papermill leaves out."""
 
+import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -43,14 +44,20 @@ def execute_notebook(notebook: Path, out: Path, parameters: Mapping[str, Any]) -
     """Write the executed notebook to `out`. One that fails is kept beside it, as `.failed`."""
     import nbformat
     import papermill
+    from traitlets.config import Config
 
     check_parameters(notebook, parameters)
     failed = out.with_suffix(".failed.ipynb")
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, notebook.name)
+        # Sockets in a private folder, so that kernels started together never race for a port.
+        private = (
+            {"transport": "ipc", "ip": str(Path(folder, "kernel"))} if os.name == "posix" else {}
+        )
+        options = {"kernel_name": "python3", "config": Config(KernelManager=private)}
         try:
             result = papermill.execute_notebook(
-                notebook, draft, dict(parameters), kernel_name="python3", progress_bar=False
+                notebook, draft, dict(parameters), progress_bar=False, **options
             )
         except papermill.PapermillExecutionError as error:
             write_atomically(failed, draft.read_bytes())

@@ -90,5 +90,9 @@ class Reference(Lab):
             return found[0]
         raise UserError(f"There is no reference record of: {request.command}")
 
+    def seeds(self, method: str) -> list[Record]:
+        """Three seeds of one untrained network, from which the chapters on those judge noise."""
+        return [self.run(method, backbone="vresnet3", seed=seed) for seed in range(3)]
+
     def show(self, item: Shown, caption: str) -> None:
         show(item, caption, "Reference")

@@ -4,7 +4,7 @@
   reads: [cifar100-10]
   profiles: &pretrained
     smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 3, limit: 64}
-    quick: {benchmark: starter, epochs: 2}
+    quick: {benchmark: starter, epochs: 4, tasks: 3}
     laptop: {benchmark: cifar100-10, size: 64, grow: 1, epochs: 1}
     paper: {benchmark: cifar100-10, size: 224, grow: 1, epochs: 5}
 02_clr_layer:
@@ -13,12 +13,16 @@
 04_clr_cifar100:
   reads: [cifar100-10]
   profiles: {<<: *pretrained, laptop: {benchmark: cifar100-10}}
-08_espn: &untrained
+08_espn:
   reads: [cifar100-20, cifar100-20-random]
-  profiles:
+  profiles: &untrained
     smoke: {benchmark: starter, width: 6, epochs: 1, tasks: 2, limit: 32, batch_size: 16}
     quick: {benchmark: starter, width: 8, epochs: 4, tasks: 3, batch_size: 32}
     laptop: {benchmark: cifar100-20, width: 20, epochs: 6, tasks: 4}
     paper: {benchmark: cifar100-20, width: 20, epochs: 20}
-09_vresnets: *untrained
-10_pooling: *untrained
+09_vresnets: &architecture
+  reads: [cifar100-20]
+  profiles:
+    <<: *untrained
+    quick: {benchmark: starter, width: 8, epochs: 3, tasks: 2, batch_size: 32}
+10_pooling: *architecture

@@ -54,7 +54,7 @@ def espn_cycle() -> Figure:
         "5. Claim": np.where(old, fixed, np.where(kept, claimed, unused)),
     }
     colours = ["#F3F3F3", GREY, GREEN, INK]
-    figure, panels = canvas(2.1, 1, len(stages))
+    figure, panels = canvas(1.9, 1, len(stages), gridspec_kw={"wspace": 0.15})
     for axes, (title, grid) in zip(panels, stages.items(), strict=True):
         axes.pcolormesh(grid, cmap=ListedColormap(colours), vmin=0, vmax=3, ec="white", lw=1)
         axes.set(title=title, aspect="equal")

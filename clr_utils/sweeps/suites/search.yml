@@ -29,4 +29,6 @@ runs:
     optimizer: adam
     lr: [1e-3, 3e-3, 1e-2]
   - {<<: *untrained, optimizer: muon, lr: 1e-2, muon_lr: [0.01, 0.03, 0.1, 0.3]}
+  - &muon {<<: *untrained, method: [packnet, scratch], optimizer: muon, lr: 1e-2, muon_lr: [0.01, 0.03, 0.1]}
+  - {<<: *muon, method: packnet, muon_lr: 0.03, prune_until: 0.3}
   - {<<: *untrained, method: sgd, optimizer: sgd, lr: [0.03, 0.1, 0.3]}
