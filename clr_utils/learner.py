@@ -61,6 +61,8 @@ class Learner:
         **settings: Any,
     ) -> None:
         kind = method_class(method)
+        if not isinstance(backbone, str | os.PathLike | None):
+            raise UserError("backbone is a name or a weights file. For a module, use reprogram.")
         name = os.fspath(backbone or kind.backbone)
         seed, settings = convert("seed", seed, Seed), resolve(method, name, settings)
         with _seeded(seed):
@@ -111,9 +113,11 @@ class Learner:
             started = time.perf_counter()
             try:
                 states = method.learn(tasks, fit)
-            except BaseException:
+            except BaseException as error:
                 if shared:
                     method.load_shared_state(shared)
+                if isinstance(error, torch.OutOfMemoryError):
+                    raise UserError("Out of memory. Try a lower batch_size or size.") from error
                 raise
             finally:
                 method.net.zero_grad()
@@ -153,6 +157,8 @@ class Learner:
 
     def evaluate(self, task: Task) -> Score:
         """Accuracy and loss on the test split of a task that has been learned."""
+        if not isinstance(task, Task):
+            raise UserError("evaluate takes the Task itself, for its test split.")
         self.switch(task.name)
         if task.classes != self.tasks[task.name].classes:
             raise UserError(f"Task {task.name!r} was learned with other classes than these.")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from clr_utils import Split, Task, UserError, load_benchmark
 from clr_utils.data.batches import Batches, Preprocess
 from clr_utils.data.benchmarks import STARTER_FOLDER
+from clr_utils.data.task import as_images
 
 
 def hashes(split):
@@ -34,15 +35,25 @@ def test_a_limit_keeps_every_class(starter):
 
 
 def test_bad_tasks_are_refused():
-    images = np.zeros((4, 8, 8), np.uint8)
-    split = Split(images, [0, 1, 2, 0])
-    assert split.images.shape == (4, 8, 8, 3)
+    images = np.zeros((5, 8, 8), np.uint8)
+    split = Split(images, [0, 1, 2, 0, 1])
+    assert split.images.shape == (5, 8, 8, 3)
     with pytest.raises(UserError, match="from 0 to 1"):
         Task("t", ("a", "b"), split, split)
     with pytest.raises(UserError, match="distinct names"):
         Task("t", ("a", "b", "a"), split, split)
-    with pytest.raises(UserError, match="each of 4 images"):
+    with pytest.raises(UserError, match="each of 5 images"):
         Split(images, [0, 1])
+    with pytest.raises(UserError, match="two Splits"):
+        Task("t", ("a", "b"), (images, [0] * 5), (images, [0] * 5))
+    with pytest.raises(UserError, match="same size"):
+        as_images([images[0], images[1, :4]])
+
+
+@pytest.mark.parametrize("shape", [(3, 20, 20), (20, 20, 3), (20, 20, 4), (20, 20, 1), (20, 20)])
+def test_one_image_is_never_taken_for_a_stack(shape):
+    with pytest.raises(UserError, match="images, height, width, 3"):
+        as_images(np.zeros(shape, np.uint8))
 
 
 @given(

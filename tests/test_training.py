@@ -117,3 +117,22 @@ def test_orthogonalise_evens_out_singular_values(shape):
     matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * 100
     values = torch.linalg.svdvals(orthogonalise(matrix))
     assert values.min() > 0.6 and values.max() < 1.3
+
+
+def test_a_long_run_goes_on_where_compiling_fails(tasks, monkeypatch):
+    attempts, compile_ = [], torch.compile
+
+    def no_compiler(graph, inputs):
+        attempts.append(graph)
+        raise RuntimeError("no C compiler")
+
+    monkeypatch.setattr(torch, "compile", lambda f, **options: compile_(f, backend=no_compiler))
+    monkeypatch.setattr(loop, "Captured", lambda step, device: step)
+    monkeypatch.setattr(loop, "COMPILE_AFTER_FLOPS", 0)
+    learner = tiny("clr")
+    learner.loop.captures = True
+    learner.learn(tasks[0])
+    assert attempts
+    assert torch.equal(
+        logits(learner, tasks[0]), logits(learn_all(tiny("clr"), tasks[:1]), tasks[0])
+    )

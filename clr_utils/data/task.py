@@ -1,5 +1,6 @@
 """A task: class names, and labelled images to train and test on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +12,17 @@ from clr_utils.fingerprint import fingerprint
 
 def as_images(images: ArrayLike) -> np.ndarray:
     """Check a stack of 8-bit images and return it as RGB, (images, height, width, 3)."""
-    array = np.asarray(images)
-    # A last axis of 3 on a three-axis array is one colour image, not a stack of grey ones.
-    if array.ndim == 3 and array.shape[-1] != 3:
+    try:
+        array = np.asarray(images)
+    except ValueError:
+        raise UserError("The images in one stack must all have the same size.") from None
+    if array.ndim == 3 and array.shape[0] in (3, 4) and array.shape[2] > 4:
+        raise UserError(
+            f"An array shaped {array.shape} could be one channels-first image, or a few grey ones. "
+            "Shape it as (images, height, width, 3)."
+        )
+    # With a short last axis, three axes are one colour image and not a stack of grey ones.
+    if array.ndim == 3 and array.shape[2] > 4:
         array = np.stack([array] * 3, axis=-1)
     if array.dtype != np.uint8 or array.ndim != 4 or array.shape[-1] != 3:
         raise UserError(
@@ -67,6 +76,9 @@ class Task:
     test: Split
 
     def __post_init__(self) -> None:
+        splits = isinstance(self.train, Split) and isinstance(self.test, Split)
+        if not splits or not isinstance(self.classes, Iterable):
+            raise UserError("A Task takes a name, a list of class names and two Splits.")
         object.__setattr__(self, "name", str(self.name))
         object.__setattr__(self, "classes", tuple(map(str, self.classes)))
         if len(self.classes) < 2 or len(set(self.classes)) < len(self.classes):

@@ -144,7 +144,9 @@ class Method:
         size = self.settings.size
         pixels = 2**18 if self.device.type == "cpu" else 2**23
         chunks = images.split(max(1, pixels // size**2))
-        return torch.cat([function(self.preprocess(chunk, size)) for chunk in chunks])
+        # By default cuDNN rounds float32 convolutions to ten bits.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return torch.cat([function(self.preprocess(chunk, size)) for chunk in chunks])
 
     def shared_state(self) -> State:
         """All that tasks share, with the slots as a new task finds them."""

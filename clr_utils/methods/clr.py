@@ -10,8 +10,10 @@ owns its kernels, every norm layer's parameters and statistics, and a head. Each
 from the backbone, so the order of tasks does not matter.
 
 The paper calls training the norm layers optional; its code always does, and so do we. Our default
-schedule is far shorter than the authors', which is `recipe=authors`. That recipe reports its last
-epoch, where their code reports the best epoch on the scored split.
+recipe is far shorter than the authors', on smaller images, with label smoothing and without their
+norm penalty; on CIFAR-100 it also mirrors images. Theirs is `recipe=authors`, except that the head
+starts at zero and the last epoch is reported, where their code reports the best on the scored
+split.
 """
 
 import copy
@@ -21,6 +23,7 @@ from typing import Any, ClassVar, TypeVar
 import torch
 from torch import Tensor, nn
 
+from clr_utils.errors import UserError
 from clr_utils.methods.base import Method
 from clr_utils.models.norms import NORMS, tensor_names
 from clr_utils.settings import Strength
@@ -62,6 +65,8 @@ def reprogram(cnn: Net) -> Net:
     Only the CLR layers, the norm layers and a final `nn.Linear`, if there is one, require
     gradients. Until it is trained, the copy computes what `cnn` does.
     """
+    if not isinstance(cnn, nn.Module):
+        raise UserError("reprogram takes a network, such as timm.create_model('resnet18').")
     net = copy.deepcopy(cnn).requires_grad_(False)
     weighted = [layer for layer in net.modules() if list(layer.parameters(recurse=False))]
     add_clr_layers(net)

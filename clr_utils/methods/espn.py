@@ -13,9 +13,11 @@ A share p of the way through pruning:
 1. channels of smallest |γ| go until the FLOP ratio is at most (1 − p (1 − √φ))²;
 2. each layer keeps the largest 1 − p (1 − α) of its free weights, α being the allocation.
 
-We follow ESPN's released code, except that the head is trained (`train_head=false` is the
-original), no layer can be emptied, a channel that loses all its weights is dropped, FLOPs leave
-out BatchNorm, and the phases are shares of training rather than epochs 10, 60 and 150 of 250.
+Our defaults depart from ESPN's released code in training the convolutions with Muon for 20 epochs,
+training the head, and sparing a tenth of each layer's channels; `recipe=authors` undoes those.
+Under any recipe a layer keeps at least one channel, a channel that loses all its weights is
+dropped, FLOPs leave out BatchNorm, and the phases are shares of training rather than epochs 10, 60
+and 150 of 250.
 """
 
 import math
@@ -62,7 +64,9 @@ class EspnSettings(PackSettings):
 
 class ESPN(PackNet):
     Settings = EspnSettings
-    recipes: ClassVar = {"authors": {"optimizer": "adam", "epochs": 250, "train_head": False}}
+    recipes: ClassVar = {
+        "authors": {"optimizer": "adam", "epochs": 250, "train_head": False, "min_channels": 0}
+    }
 
     def prepare(self) -> list[str]:
         replace_layers(self.net, nn.BatchNorm2d, lambda norm: GatedNorm(norm.num_features))

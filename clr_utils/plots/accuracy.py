@@ -49,7 +49,7 @@ def over_time(records: Mapping[str, Record]) -> Figure:
         for task, colour in enumerate(colormaps["viridis"](np.linspace(0, 0.85, len(rows)))):
             scores = [row[task] for row in rows[task:]]
             axes.plot(range(task + 1, len(rows) + 1), scores, "o-", color=colour, markevery=[0])
-        axes.set(title=title, xlabel="Tasks learned", ylim=(0, 102))
+        axes.set(title=title, xlabel="Tasks learned")
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
         axes.grid(axis="y")
     panels[0, 0].set_ylabel("Accuracy on each task (%)")

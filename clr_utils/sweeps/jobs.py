@@ -1,6 +1,7 @@
 """The two kinds of job in a suite, and what carrying one out comes to."""
 
 import math
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,7 +63,7 @@ def carry_out(
         return planned
     try:
         if isinstance(job, NotebookJob):
-            return Outcome(job, "done", note=str(_run_notebook(job, runs)))
+            return Outcome(job, "done", note=str(_run_notebook(job, runs, device)))
         from clr_utils.experiments.runner import execute
 
         # A run with a record is passed on too: its data or weights may have changed since.
@@ -76,7 +77,9 @@ def carry_out(
         return Outcome(job, "failed", note=f"{type(error).__name__}: {first_line(error)}")
 
 
-def _run_notebook(job: NotebookJob, runs: Path) -> Path:
+def _run_notebook(job: NotebookJob, runs: Path, device: str | None) -> Path:
+    if device:
+        os.environ["CLR_DEVICE"] = device  # for the kernel
     out = job.output(runs)
     lock = runs / ".partial" / f"{out.stem}.lock"
     lock.parent.mkdir(parents=True, exist_ok=True)

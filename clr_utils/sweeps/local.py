@@ -30,6 +30,7 @@ def hardware(device: str | None) -> tuple[int, list[str]]:
     import torch
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    device = device or os.environ.get("CLR_DEVICE") or None
     if device not in (None, "cuda", "cpu"):
         raise UserError("With --jobs, --device must be cuda or cpu.")
     count = 0 if device == "cpu" else torch.cuda.device_count()

@@ -1,5 +1,6 @@
 """Choosing a device, and the precision that suits it."""
 
+import os
 import platform
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from clr_utils.errors import UserError
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:
-    """The named device, or else the best one at hand."""
+    """The named device, or the one in `$CLR_DEVICE`, or else the best one at hand."""
+    name = name or os.environ.get("CLR_DEVICE") or None
     at_hand = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     at_hand = ["cuda"] * bool(at_hand) + at_hand
     at_hand += ["mps"] * torch.backends.mps.is_available() + ["cpu"]

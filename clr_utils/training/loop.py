@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import Protocol
 
 import torch
@@ -124,7 +123,7 @@ class Loop:
         """Each phase with its step and a way to run it, both reused while nothing changes shape."""
         if batches.preprocess:
             self.flops_done += self.flops * total * batches.batch_size
-        loss = torch.compile(method.loss, dynamic=False) if self._compiles() else method.loss
+        loss = self._compiled(method.loss)
         scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
         optimizers: Optimizers | None = None
         form = None
@@ -142,11 +141,19 @@ class Loop:
                 run = Captured(step, self.device) if self.captures else step
             yield phase, step, run
 
-    def _compiles(self) -> bool:
-        if self.settings.engine != "auto":
-            return self.settings.engine == "compile"
-        pays = self.flops_done > COMPILE_AFTER_FLOPS
-        return pays and self.captures and find_spec("triton") is not None
+    def _compiled(self, loss: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        """`loss`, compiled if that is asked for or will pay."""
+        if self.settings.engine == "compile":
+            return torch.compile(loss, dynamic=False)
+        if (
+            self.settings.engine == "auto"
+            and self.captures
+            and self.flops_done > COMPILE_AFTER_FLOPS
+        ):
+            compiled = torch.compile(loss, dynamic=False)
+            # An old GPU or a missing compiler must not end a long run that never asked for this.
+            return torch._dynamo.config.patch(suppress_errors=True)(compiled)
+        return loss
 
     def _take_loss(self, step: Step) -> float:
         loss_sum = step.loss_sum.item()
