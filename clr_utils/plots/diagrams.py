@@ -82,12 +82,12 @@ def profiles(networks: Mapping[str, tuple[int, Sequence[int]]]) -> Figure:
 @styled
 def pooled(maps: Mapping[str, np.ndarray]) -> Figure:
     """What each pooling leaves of one channel's final map."""
-    figure, panels = canvas(1.8, 1, len(maps))
+    figure, panels = canvas(2.1, 1, len(maps))
     top = max(values.max() for values in maps.values())
     for axes, (name, values) in zip(panels, maps.items(), strict=True):
         axes.pcolormesh(values[::-1], cmap="Blues", vmin=0, vmax=1.8 * top, ec="white", lw=2)
         for (row, column), value in np.ndenumerate(values[::-1]):
-            axes.text(column + 0.5, row + 0.5, f"{value:.2g}", ha="center", va="center")
+            axes.text(column + 0.5, row + 0.5, f"{value:.3g}", ha="center", va="center")
         axes.set(title=name, aspect="equal")
         axes.set_axis_off()
     return figure

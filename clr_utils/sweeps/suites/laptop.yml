@@ -16,7 +16,8 @@ runs:
     epochs: 6
     tasks: 4
   - {<<: *study, budget: [0.1, 0.5, 1]}
-  - {<<: *study, method: [packnet, scratch]}
+  - {<<: *study, method: packnet, prune_until: 0.3}
+  - {<<: *study, method: scratch}
   - {<<: *study, optimizer: adam, train_head: [true, false]}
   - {<<: *study, benchmark: cifar100-20-random}
   - &twice {<<: *study, method: [espn, sgd], backbone: vresnet3, width: 20}
