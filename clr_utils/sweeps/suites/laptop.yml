@@ -3,7 +3,8 @@ runs:
   # Chapter 4: the CLR paper's Table 4.
   - {benchmark: cifar100-10, method: clr}
   # Chapter 8: the VResNet paper's baseline, with its optimizer.
-  - {benchmark: cifar100-20, method: espn, backbone: gem-resnet18, epochs: 20, optimizer: adam}
+  - &gem {benchmark: cifar100-20, method: espn, backbone: gem-resnet18, epochs: 20, optimizer: adam}
+  - {<<: *gem, penalty: 0.1, min_channels: 0.3}
   # Chapter 4's controls, and chapter 1.
   - {benchmark: cifar100-10, method: [bn-only, linear]}
   - {benchmark: cifar100-10, method: [sgd, joint, clr], size: 64, epochs: 1}

@@ -32,3 +32,6 @@ runs:
   - &muon {<<: *untrained, method: [packnet, scratch], optimizer: muon, lr: 1e-2, muon_lr: [0.01, 0.03, 0.1]}
   - {<<: *muon, method: packnet, muon_lr: 0.03, prune_until: 0.3}
   - {<<: *untrained, method: sgd, optimizer: sgd, lr: [0.03, 0.1, 0.3]}
+  # ESPN's own settings, for the paper's optimizer and 20 epochs.
+  - &twenty {<<: *untrained, epochs: 20, lr: 1e-2, penalty: [1, 0.1]}
+  - {<<: *twenty, penalty: 0.1, min_channels: 0.3}
