@@ -19,7 +19,9 @@ def findings() -> dict[str, str]:
     table4, espn = Reference("04_clr_cifar100", "laptop"), Reference("08_espn", "laptop")
     clr, bn_only, linear = map(table4.run, ("clr", "bn-only", "linear"))
     gem = espn.run("espn", tasks=20, epochs=20, optimizer="adam")
+    gentler = espn.run("espn", tasks=20, epochs=20, optimizer="adam", penalty=0.1, min_channels=0.3)
     return {
+        "espn_tuned_accuracy": f"{gentler['average_accuracy']:.1f}%",
         "clr_accuracy": f"{clr['average_accuracy']:.1f}%",
         "clr_published": f"{published('clr_table4').loc['CLR', 'avg_acc_pct']}%",
         "clr_minutes": f"{clr['seconds'] / 60:.0f}",

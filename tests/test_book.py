@@ -181,6 +181,6 @@ def test_the_manuals_suite_and_defaults(tmp_path):
 
 def test_the_readme_repeats_the_records():
     readme, found = (ROOT / "README.md").read_text("utf-8"), findings()
-    for name in ("clr_accuracy", "bn_only_accuracy", "espn_accuracy"):
+    for name in ("clr_accuracy", "bn_only_accuracy", "espn_accuracy", "espn_tuned_accuracy"):
         assert f"| {found[name]} |" in readme
     assert f"takes {found['clr_minutes']} minutes" in readme

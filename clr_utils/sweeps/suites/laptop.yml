@@ -23,6 +23,7 @@ runs:
   - {<<: *study, benchmark: cifar100-20-random}
   - &twice {<<: *study, method: [espn, sgd], backbone: vresnet3, width: 20}
   - {<<: *twice, seed: [1, 2]}
-  - {<<: *twice, pool: [avg, max, none, global-max]}
+  - &pools {<<: *twice, method: espn, pool: [global-avg, avg, max, none, global-max]}
+  - {<<: *pools, method: sgd, lr: 0.01}
   - {<<: *twice, backbone: [gem-resnet18, vresnet1, vresnet4, vresnet2]}
   - {<<: *twice, width: [10, 40]}

@@ -21,7 +21,7 @@ runs:
     backbone:
       [gem-resnet18, wrn-10-2, wrn-10-10, wrn-16-2, wrn-16-10, wrn-28-2, wrn-28-10,
        cifar-resnet34, cifar-resnet50, cifar-resnet101]
-  - {<<: *vresnets, method: sgd, optimizer: sgd}
+  - {<<: *vresnets, method: sgd, optimizer: sgd, lr: 0.01}
   - {<<: *vresnets, pool: [none, global-max]}
   # The random split, and the yardsticks for ESPN.
   - {benchmark: cifar100-20-random, method: espn, backbone: [gem-resnet18, vresnet3]}

@@ -35,3 +35,5 @@ runs:
   # ESPN's own settings, for the paper's optimizer and 20 epochs.
   - &twenty {<<: *untrained, epochs: 20, lr: 1e-2, penalty: [1, 0.1]}
   - {<<: *twenty, penalty: 0.1, min_channels: 0.3}
+  # A rate at which SGD can train the largest head, for comparing poolings.
+  - {<<: *untrained, method: sgd, backbone: vresnet3, width: 20, pool: none, optimizer: sgd, lr: [0.01, 0.03]}
