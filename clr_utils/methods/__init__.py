@@ -14,6 +14,7 @@ METHODS = {
     "linear": "clr_utils.methods.linear:LinearProbe",
     "espn": "clr_utils.methods.espn:ESPN",
     "packnet": "clr_utils.methods.packnet:PackNet",
+    "finetune": "clr_utils.methods.finetune:FineTune",
     "scratch": "clr_utils.methods.scratch:Scratch",
     "joint": "clr_utils.methods.joint:Joint",
     "sgd": "clr_utils.methods.sgd:SGD",
