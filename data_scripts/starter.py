@@ -7,17 +7,15 @@ python -m data_scripts.starter
 import argparse
 import gzip
 import io
-import json
 from collections.abc import Callable, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from PIL import Image
 
 from clr_utils.data.benchmarks import STARTER_FOLDER
+from clr_utils.data.writer import Row, write_split
 from data_scripts import drawing
 
 SIZES = {"train": 600, "test": 300}
@@ -28,15 +26,12 @@ Examples = list[tuple[Image.Image, int]]
 
 
 def write(file: Path, classes: Sequence[str], examples: Examples) -> None:
-    """One split, in Hugging Face's Parquet layout, as lossless WebP."""
+    """One split, as lossless WebP."""
     rows = []
     for image, label in examples:
         image.save(buffer := io.BytesIO(), "WEBP", lossless=True, quality=100)
-        rows.append({"image": {"bytes": buffer.getvalue()}, "label": label})
-    features = {"image": {"_type": "Image"}, "label": {"_type": "ClassLabel", "names": classes}}
-    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-    file.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.Table.from_pylist(rows, metadata=metadata), file, compression="zstd")
+        rows.append(Row(buffer.getvalue(), label))
+    write_split(file, classes, rows)
 
 
 def first_of_each(images: np.ndarray, labels: np.ndarray, count: int, skip: int = 0) -> Examples:

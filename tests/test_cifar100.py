@@ -136,7 +136,7 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(fault, folder, tmp
 
 
 def test_a_read_only_data_folder_sends_the_download_to_the_cache(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(cifar100.os, "access", lambda *_: False)
+    monkeypatch.setattr("os.access", lambda *_: False)
     monkeypatch.setattr(cifar100, "_download", put)
     assert cifar100.locate() == tmp_path / "cache" / "cifar100"
     assert not folder.exists()

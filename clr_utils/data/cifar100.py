@@ -1,7 +1,5 @@
 """CIFAR-100 (Krizhevsky, 2009): finding it, downloading it and decoding it once."""
 
-import os
-import tempfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 from PIL import UnidentifiedImageError
 
-from clr_utils.data.folders import cache_folder, data_folder
+from clr_utils.data.folders import cache_folder, dataset_folder, drafting, occupied
 from clr_utils.data.parquet import class_names, read_columns
 from clr_utils.data.task import Split, Task
 from clr_utils.errors import UserError, first_line
@@ -55,33 +53,28 @@ def load() -> Cifar100:
 
 def locate() -> Path:
     """The folder of Parquet files: in `$CLR_DATA`, or in the cache when that is read-only."""
-    wanted, spare = data_folder() / "cifar100", cache_folder() / "cifar100"
-    if wanted.is_dir() and any(wanted.iterdir()):
-        return wanted
-    existing = next(folder for folder in wanted.absolute().parents if folder.exists())
-    target = wanted if os.access(existing, os.W_OK) else spare
-    if not any(target.glob("*.parquet")):
-        _download(target)
-    return target
+    folder = dataset_folder("cifar100")
+    if not occupied(folder):
+        _download(folder)
+    return folder
 
 
 def _download(target: Path) -> None:
     from huggingface_hub import hf_hub_download
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as draft:
+    with drafting(target) as draft:
         try:
             for split in IMAGES:
                 name = f"cifar100/{split}-00000-of-00001.parquet"
-                file = hf_hub_download(REPOSITORY, name, repo_type="dataset", local_dir=draft)
+                file = hf_hub_download(
+                    REPOSITORY, name, repo_type="dataset", local_dir=draft.parent
+                )
                 class_names(Path(file), "fine_label")
         # The hub client raises its own errors, its HTTP library's and the system's.
         except Exception as error:
             raise UserError(
                 f"Could not download CIFAR-100: {first_line(error)}.\n{_advice(target)}"
             ) from error
-        if not any(target.glob("*.parquet")):
-            Path(draft, "cifar100").replace(target)
 
 
 def _advice(folder: Path) -> str:
