@@ -2,17 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from clr_utils.data.folders import cache_folder, drafting
 from clr_utils.errors import UserError, first_line, suggestion
 from clr_utils.models import vresnet
 
 # timm's default ResNets come from a later training recipe than the ones the CLR paper used.
 ALIASES = {"resnet18": "resnet18.tv_in1k", "resnet50": "resnet50.tv_in1k"}
+MAKERS_HOST = "https://dl.fbaipublicfiles.com"
+SELF_SUPERVISED = {
+    "swav-resnet50": "deepcluster/swav_800ep_pretrain.pth.tar",
+    "dino-resnet50": "dino/dino_resnet50_pretrain/dino_resnet50_pretrain.pth",
+}
 RECOGNISED = ("resnet18", "resnet34", "resnet50", "resnet101", "resnet152")
 WEIGHT_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".tar", ".ckpt")
 CIFAR_MEAN, CIFAR_STD = (0.491, 0.482, 0.447), (0.247, 0.243, 0.262)
@@ -29,7 +36,7 @@ class Backbone:
 
 def check_backbone(name: str) -> None:
     """Refuse a name that `load_backbone` would not know, without loading anything."""
-    if vresnet.is_vresnet(name) or name in ALIASES:
+    if vresnet.is_vresnet(name) or name in ALIASES or name in SELF_SUPERVISED:
         return
     import timm
 
@@ -37,7 +44,7 @@ def check_backbone(name: str) -> None:
     if file and not file.is_file():
         raise UserError(f"There is no weights file {file}.")
     if architecture and not timm.is_model(architecture):
-        ours = [*ALIASES, *vresnet.NAMES]
+        ours = [*ALIASES, *SELF_SUPERVISED, *vresnet.NAMES]
         raise UserError(
             f"Unknown backbone {architecture!r}."
             f"{suggestion(architecture, [*ours, *timm.list_models()])}\n"
@@ -51,6 +58,8 @@ def load_backbone(name: str, settings: Mapping[str, Any], pretrained: bool = Tru
     if vresnet.is_vresnet(name):
         shape = vresnet.Shape.pick(settings).as_json()
         return Backbone(vresnet.vresnet(name, **shape), name, CIFAR_MEAN, CIFAR_STD)
+    if name in SELF_SUPERVISED:
+        return _from_makers(name) if pretrained else _from_timm("resnet50", pretrained=False)
     architecture, file = _split(name)
     if file:
         return _from_file(file, (architecture,) if architecture else RECOGNISED, pretrained)
@@ -81,11 +90,33 @@ def _from_timm(name: str, pretrained: bool) -> Backbone:
     return Backbone(net, name, net.pretrained_cfg["mean"], net.pretrained_cfg["std"])
 
 
+def _from_makers(name: str) -> Backbone:
+    url = f"{MAKERS_HOST}/{SELF_SUPERVISED[name]}"
+    file = cache_folder() / "weights" / url.rpartition("/")[2]
+    if file.is_file():
+        return _from_file(file, ("resnet50",), pretrained=True)
+    try:
+        with drafting(file) as draft:
+            torch.hub.download_url_to_file(url, str(draft))
+            return _from_file(draft, ("resnet50",), pretrained=True)
+    except (OSError, HTTPException, UserError) as error:
+        reason = (
+            "what came is not its weights" if isinstance(error, UserError) else first_line(error)
+        )
+        raise UserError(
+            f"Could not download {name}: {reason}.\n"
+            f"Put {url} in {file.parent}, or give that file as the backbone."
+        ) from error
+
+
 def _from_file(file: Path, architectures: tuple[str, ...], pretrained: bool) -> Backbone:
     import timm
 
     try:
         weights = timm.models.load_state_dict(str(file), weights_only=True)
+        # DINO's training checkpoints hold two networks, each a backbone and a head.
+        weights = timm.models.clean_state_dict(weights.get("teacher", weights))
+        weights = {key.removeprefix("backbone."): tensor for key, tensor in weights.items()}
     # A damaged file fails wherever the unpickler or the safetensors reader happens to be.
     except Exception as error:
         raise UserError(
