@@ -15,6 +15,7 @@ from clr_utils.methods.espn import EspnSettings
 from clr_utils.methods.packnet import PackSettings
 from clr_utils.models.vresnet import Shape
 from clr_utils.training.settings import Training
+from data_scripts.skill_table import skill_table
 
 
 def _allowed(kind: Any) -> str:
@@ -49,4 +50,5 @@ def command_help(command: str) -> str:
 def manual() -> dict[str, str]:
     kinds = (Training, Selection, Shape, CLRSettings, PackSettings, EspnSettings)
     tables = {f"settings_{kind.__name__}": settings_table(kind) for kind in kinds}
+    tables["skill_table"] = skill_table()
     return tables | {f"help_{name}": command_help(name) for name in ("run", "results", "sweep")}
