@@ -21,5 +21,5 @@ repository: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[book,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[book,dev,onnx]"
 	touch $@

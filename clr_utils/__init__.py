@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from clr_utils.data.benchmarks import load_benchmark
+    from clr_utils.data.listing import find_images
+    from clr_utils.data.own import load_task
     from clr_utils.data.task import Split, Task
     from clr_utils.errors import UserError
     from clr_utils.experiments.records import load_records
@@ -19,8 +21,10 @@ __all__ = [
     "Split",
     "Task",
     "UserError",
+    "find_images",
     "load_benchmark",
     "load_records",
+    "load_task",
     "reprogram",
     "run",
     "vresnet",
@@ -31,6 +35,8 @@ _HOMES = {
     "Split": "data.task",
     "Task": "data.task",
     "UserError": "errors",
+    "find_images": "data.listing",
+    "load_task": "data.own",
     "load_benchmark": "data.benchmarks",
     "load_records": "experiments.records",
     "reprogram": "methods.clr",

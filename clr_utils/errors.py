@@ -1,6 +1,6 @@
 """Errors that the user can fix."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 
 
@@ -18,11 +18,22 @@ def suggestion(name: object, valid: Collection[str]) -> str:
     return f" Did you mean {near[0]!r}?" if near else ""
 
 
-def check_name(kind: str, name: object, valid: Collection[str]) -> None:
+def check_name(kind: str, name: object, valid: Collection[str], other: str = "") -> None:
     """Refuse a name that is not among the valid ones, and list them."""
     if not isinstance(name, str) or name not in valid:
-        choices = ", ".join(valid) or "none yet"
+        choices = (", ".join(valid) or "none yet") + f", or {other}" * bool(other)
         raise UserError(f"Unknown {kind} {name!r}.{suggestion(name, valid)}\nValid: {choices}.")
+
+
+def some(items: Sequence[object], most: int = 10) -> str:
+    """The first few items, for a message."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(printable, items[:most])) + rest
+
+
+def printable(text: object) -> str:
+    """A user's text, with anything that a terminal would act on written as an escape."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 def first_line(error: BaseException) -> str:

@@ -1,21 +1,19 @@
 """`Learner`: one network that learns task after task, predicts, saves and loads."""
 
+import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-import torch.nn.functional as F
-from numpy.typing import ArrayLike
-from torch import Tensor, nn
 
-from clr_utils import storage
+from clr_utils import router, storage
 from clr_utils.data.batches import Batches, Preprocess
-from clr_utils.data.task import Task, as_images
+from clr_utils.data.decode import decode_all
+from clr_utils.data.task import Task
 from clr_utils.errors import UserError, check_name, first_line
 from clr_utils.fingerprint import fingerprint
 from clr_utils.methods import method_class
@@ -23,32 +21,19 @@ from clr_utils.methods.base import State
 from clr_utils.methods.resolve import resolve
 from clr_utils.models.backbones import Backbone, load_backbone
 from clr_utils.models.cost import count_flops, count_values, probe
+from clr_utils.models.vresnet import is_vresnet
+from clr_utils.predictor import Learned, Predictor
 from clr_utils.progress import progress_bar
 from clr_utils.settings import Seed, convert
 from clr_utils.training.device import choose_device
 from clr_utils.training.loop import Log, Loop
+from clr_utils.training.settings import Training
+
+OWN_DATA = {"min_steps": 150, "balance": 1.0}
+"""Defaults for tasks that may be tiny or lopsided. A benchmark's runs go without them."""
 
 
-class Score(NamedTuple):
-    accuracy: float
-    """In percent."""
-    loss: float
-    """Mean cross-entropy, without label smoothing."""
-
-
-class Prediction(NamedTuple):
-    task: str
-    label: str
-    probability: float
-
-
-@dataclass(frozen=True)
-class Learned:
-    classes: tuple[str, ...]
-    state: State
-
-
-class Learner:
+class Learner(Predictor):
     """A continual learner. `settings` are those of the method and its backbone."""
 
     def __init__(
@@ -64,9 +49,12 @@ class Learner:
         if not isinstance(backbone, str | os.PathLike | None):
             raise UserError("backbone is a name or a weights file. For a module, use reprogram.")
         name = os.fspath(backbone or kind.backbone)
-        seed, settings = convert("seed", seed, Seed), resolve(method, name, settings)
+        own = {k: v for k, v in OWN_DATA.items() if k not in kind.defaults}
+        settings = resolve(method, name, settings, own | {"route": kind.routes()})
+        seed = convert("seed", seed, Seed)
         with _seeded(seed):
-            loaded = load_backbone(name, settings, kind.pretrained)
+            pretrained = kind.pretrained and settings.get("pretrained", True)
+            loaded = load_backbone(name, settings, pretrained)
             self._assemble(method, loaded, seed, settings, choose_device(device))
 
     def _assemble(
@@ -74,114 +62,165 @@ class Learner:
     ) -> None:
         kind = method_class(method)
         self.method_name, self.backbone, self.seed, self.settings = method, backbone, seed, settings
-        training = kind.Settings.pick(settings)
+        self.training = kind.Settings.pick(settings)
+        features = self._features_at(self.training.size)
+        self.backbone_parameters = count_values(backbone.net.parameters())
+        self.backbone_flops = count_flops(backbone.net, self.training.size)
+        preprocess = Preprocess(backbone.mean, backbone.std, device)
+        self.method = kind(backbone.net, features, preprocess, self.training)
+        self.loop = Loop(self.training, device, self.backbone_flops)
+        self.router_size = self.training.size if is_vresnet(backbone.architecture) else router.SIZE
+        self.tasks = {}
+
+    def _features_at(self, size: int) -> int:
         try:
-            (features,) = probe(backbone.net, training.size).shape[1:]
+            (features,) = probe(self.backbone.net, size).shape[1:]
         except (RuntimeError, AssertionError, ValueError) as error:
             raise UserError(
-                f"{backbone.architecture} cannot turn {training.size}-pixel images into features: "
+                f"{self.backbone.architecture} cannot turn {size}-pixel images into features: "
                 f"{first_line(error)}."
             ) from error
-        self.backbone_parameters = count_values(backbone.net.parameters())
-        self.backbone_flops = count_flops(backbone.net, training.size)
-        preprocess = Preprocess(backbone.mean, backbone.std, device)
-        self.method = kind(backbone.net, features, preprocess, training)
-        self.loop = Loop(training, device, self.backbone_flops)
-        self.tasks: dict[str, Learned] = {}
-        self._active: str | None = None
+        return features
 
-    def learn(self, *tasks: Task, advance: Callable[[float], object] | None = None) -> Log:
+    def learn(
+        self,
+        *tasks: Task,
+        replace: bool = False,
+        size: int | None = None,
+        epochs: float | None = None,
+        seed: int | None = None,
+        advance: Callable[[float], object] | None = None,
+    ) -> Log:
         """Learn one more task, or under `joint` all of them. A failure changes nothing.
 
-        `advance` takes the place of the progress bar: it is told each share of the work done.
+        `size`, `epochs` and `seed` hold for this task alone. `advance` takes the place of the
+        progress bar: it is told each share of the work done.
         """
-        self._check_new(tasks)
-        method, log, self._active = self.method, Log(), None
-        shared = {} if method.isolated else {k: v.clone() for k, v in method.shared_state().items()}
-
-        def watch() -> dict[str, float]:
-            return {"accuracy": self._score(tasks[0]).accuracy} if method.settings.track else {}
-
-        def fit(batches: Batches) -> None:
-            if not batches.preprocess:
-                log.seconds += time.perf_counter() - started  # computing features is training too
-            self.loop.fit(method, batches, log, advance or bar.update, watch)
-
+        self._check_new(tasks, replace)
+        settings = self._settings_with(size, epochs)
+        tasks = tuple(task.at(settings.size) for task in tasks)
+        decode_all(*(split for task in tasks for split in (task.train, task.test)))
         # Seeding by name keeps a task's result the same wherever it comes in the sequence.
-        seed = int(fingerprint(self.seed, tasks[0].name), 16)
-        with progress_bar(tasks[0].name, 1, show=advance is None) as bar, _seeded(seed):
-            started = time.perf_counter()
-            try:
-                states = method.learn(tasks, fit)
-            except BaseException as error:
-                if shared:
-                    method.load_shared_state(shared)
-                if isinstance(error, torch.OutOfMemoryError):
-                    raise UserError("Out of memory. Try a lower batch_size or size.") from error
-                raise
-            finally:
-                method.net.zero_grad()
+        seed = self.seed if seed is None else convert("seed", seed, Seed)
+        with (
+            progress_bar(tasks[0].name, 1, show=advance is None) as bar,
+            _seeded(int(fingerprint(seed, tasks[0].name), 16)),
+            self._undone_on_failure(),
+        ):
+            self.method.settings = settings
+            states, log = self._train(tasks, advance or bar.update)
+            statistics = self._statistics(tasks[0]) if settings.route else {}
         for task, state in zip(tasks, states, strict=True):
-            self.tasks[task.name] = Learned(task.classes, state)
+            self.tasks[task.name] = Learned(task.classes, state, settings.size, statistics)
         return log
 
-    def _check_new(self, tasks: tuple[Task, ...]) -> None:
+    def _train(
+        self, tasks: tuple[Task, ...], advance: Callable[[float], object]
+    ) -> tuple[list[State], Log]:
+        method, log, started = self.method, Log(), time.perf_counter()
+
+        def watch() -> dict[str, float]:
+            return {"accuracy": self._score(tasks[0].test)[0]} if method.settings.track else {}
+
+        def fit(batches: Batches, share: float = 1.0) -> None:
+            if not batches.preprocess and not log.images:
+                log.seconds += time.perf_counter() - started  # computing features is training too
+            log.history.clear()  # a method that fits several times reports the last
+            self.loop.fit(method, batches, log, lambda done: advance(done * share), watch)
+
+        return method.learn(tasks, fit), log
+
+    def _statistics(self, task: Task) -> State:
+        sample = task.train.of_each_class(max(10, router.IMAGES // len(task.classes)))
+        features = self.frozen_features(sample)
+        return router.measure(features, torch.from_numpy(sample.labels), len(task.classes))
+
+    @contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        method = self.method
+        # A first task may train the base that later ones leave alone.
+        safe = method.isolated and self.tasks
+        shared = {} if safe else {k: v.detach().clone() for k, v in method.shared_state().items()}
+        self._changed()
+        try:
+            yield
+        except BaseException as error:
+            if shared:
+                method.load_shared_state(shared)
+            if isinstance(error, torch.OutOfMemoryError):
+                raise UserError("Out of memory. Try a lower batch_size or size.") from error
+            raise
+        finally:
+            method.net.zero_grad()
+
+    def _settings_with(self, size: int | None, epochs: float | None) -> Training:
+        changes: dict[str, Any] = {} if epochs is None else {"epochs": epochs, "min_steps": 0}
+        changes |= {} if size is None else {"size": size}
+        settings = dataclasses.replace(self.training, **changes)
+        if settings.size != self.training.size and not (
+            self.method.standalone and self._features_at(settings.size) == self.method.features
+        ):
+            raise UserError(f"All the tasks of this model must have size {self.training.size}.")
+        return settings
+
+    def _check_new(self, tasks: tuple[Task, ...], replace: bool) -> None:
         if not tasks or not all(isinstance(task, Task) for task in tasks):
-            raise UserError("learn takes a Task, such as one from load_benchmark.")
+            raise UserError("learn takes a Task, such as one from load_task or load_benchmark.")
         if self.method.protocol != "joint" and len(tasks) > 1:
             raise UserError(f"{self.method_name} learns one task at a time.")
         if self.method.protocol == "joint" and self.tasks:
             raise UserError("joint learns all its tasks in one call: learn(*tasks).")
-        names = [*self.tasks, *(task.name for task in tasks)]
-        if repeated := [task.name for task in tasks if names.count(task.name) > 1]:
-            raise UserError(f"There is already a task named {repeated[0]!r}.")
+        names = [task.name for task in tasks]
+        for name in names:
+            if names.count(name) > 1:
+                raise UserError(f"There is already a task named {name!r}.")
+            self._check_free(name, replace)
 
-    def switch(self, task: str) -> None:
-        """Put the named task in the network."""
+    def _check_free(self, name: str, replace: bool) -> None:
+        if name in self.tasks and not replace:
+            raise UserError(
+                f"There is already a task named {name!r}. Rename this one, or ask to replace it."
+            )
+        if name in self.tasks:
+            self._check_removable()
+
+    def _check_removable(self) -> None:
+        if not self.method.isolated:
+            raise UserError(f"{self.method_name} mixes its tasks, so none can be taken out again.")
+
+    def remove(self, task: str) -> None:
+        """Forget a task, and its statistics. Weights that it claimed in a shared network stay."""
         check_name("task", task, self.tasks)
-        if task != self._active:
-            self.method.restore(self.tasks[task].state)
-            self._active = task
+        self._check_removable()
+        del self.tasks[task]
+        self._changed()
 
-    def logits(self, images: ArrayLike, task: str) -> Tensor:
-        """The task's scores for uint8 images, as (images, classes) on the CPU."""
+    def export(self, file: str | os.PathLike[str], task: str) -> None:
+        """Write a task as a `.safetensors` task file, or as a standalone `.onnx` network."""
+        path = Path(file).expanduser()
+        check_name("kind of file", path.suffix.lower(), (".safetensors", ".onnx"))
         self.switch(task)
-        return self._logits(images)
+        if path.suffix.lower() == ".onnx":
+            from clr_utils.export.onnx_file import write_onnx as write
+        else:
+            from clr_utils.export.task_file import write_task as write  # type: ignore[assignment]
+        write(self, task, path)
 
-    def predict(self, images: ArrayLike, task: str) -> list[Prediction]:
-        """The likeliest of the task's classes for each uint8 image."""
-        probabilities, labels = self.logits(images, task).softmax(1).max(1)
-        classes = self.tasks[task].classes
-        pairs = zip(labels.tolist(), probabilities.tolist(), strict=True)
-        return [Prediction(task, classes[label], probability) for label, probability in pairs]
+    def add(
+        self, file: str | os.PathLike[str], task: str | None = None, replace: bool = False
+    ) -> str:
+        """Take in the task of a task file, under its own name or `task`, and return that name."""
+        from clr_utils.export.task_file import read_task
 
-    def evaluate(self, task: Task) -> Score:
-        """Accuracy and loss on the test split of a task that has been learned."""
-        if not isinstance(task, Task):
-            raise UserError("evaluate takes the Task itself, for its test split.")
-        self.switch(task.name)
-        if task.classes != self.tasks[task.name].classes:
-            raise UserError(f"Task {task.name!r} was learned with other classes than these.")
-        return self._score(task)
+        self._changed()
+        name, learned = read_task(self, Path(file).expanduser())
+        self._check_free(task or name, replace)
+        self.tasks[task or name] = learned
+        return task or name
 
-    def slim(self, task: str) -> nn.Module:
-        """An ESPN task as an ordinary, smaller network, from normalised images to logits."""
-        if not hasattr(self.method, "slim"):
-            raise UserError(f"Only espn removes channels; {self.method_name} has none to cut out.")
-        self.switch(task)
-        return self.method.slim()
-
-    def _logits(self, images: ArrayLike) -> Tensor:
-        return self.method.apply(self.method.logits, torch.from_numpy(as_images(images))).cpu()
-
-    def _score(self, task: Task) -> Score:
-        logits, labels = self._logits(task.test.images), torch.from_numpy(task.test.labels)
-        correct = int((logits.argmax(1) == labels).sum())
-        return Score(100 * correct / len(labels), F.cross_entropy(logits, labels).item())
-
-    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Store the learner, backbone included. Tasks stored there are lost only on `overwrite`."""
-        description = {
+    def description(self) -> dict[str, Any]:
+        """What it takes to build this learner again, but for its tensors."""
+        return {
             "method": self.method_name,
             "revision": self.method.revision,
             "architecture": self.backbone.architecture,
@@ -190,27 +229,42 @@ class Learner:
             "seed": self.seed,
             "settings": self.settings,
         }
-        tasks: list[tuple[dict[str, Any], storage.Tensors]] = [
-            ({"name": name, "classes": list(task.classes)}, task.state)
+
+    def weights_fingerprint(self) -> str:
+        return fingerprint(storage.encode(self.method.shared_state()))
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Store the learner, backbone included. Tasks stored there are lost only on `overwrite`."""
+        tasks = [
+            storage.Stored(
+                {"name": name, "classes": list(task.classes), "size": task.size},
+                {"file": task.state, "statistics": task.statistics},
+            )
             for name, task in self.tasks.items()
         ]
-        storage.save_model(Path(folder), description, self.method.shared_state(), tasks, overwrite)
+        shared = self.method.shared_state()
+        storage.save_model(Path(folder).expanduser(), self.description(), shared, tasks, overwrite)
 
     @classmethod
     def load(
-        cls, folder: str | os.PathLike[str], device: str | torch.device | None = None
+        cls,
+        folder: str | os.PathLike[str],
+        device: str | torch.device | None = None,
+        tasks: Collection[str] | None = None,
     ) -> "Learner":
-        """A saved learner, ready to predict or to learn more. Nothing is downloaded."""
-        stored, files = storage.load_model(Path(folder))
+        """A saved learner, with all its tasks or just the named ones. Nothing is downloaded."""
+        stored, shared, held = storage.load_model(Path(folder).expanduser(), tasks)
         learner, settings, chosen = cls.__new__(cls), stored["settings"], choose_device(device)
         with _seeded(stored["seed"]):
             net = load_backbone(stored["architecture"], settings, pretrained=False).net
             backbone = Backbone(net, stored["architecture"], stored["mean"], stored["std"])
             learner._assemble(stored["method"], backbone, stored["seed"], settings, chosen)
-        learner.method.load_shared_state(files[stored["shared"]])
-        for task in stored["tasks"]:
-            state = {name: tensor.to(chosen) for name, tensor in files[task["file"]].items()}
-            learner.tasks[task["name"]] = Learned(tuple(task["classes"]), state)
+        learner.method.load_shared_state(shared)
+        for entry, tensors in held:
+            state = {name: tensor.to(chosen) for name, tensor in tensors["file"].items()}
+            statistics = dict(tensors.get("statistics", {}))
+            learned = Learned(tuple(entry["classes"]), state, entry["size"], statistics)
+            learner.tasks[entry["name"]] = learned
         return learner
 
 

@@ -1,5 +1,7 @@
-"""The progress bar, on standard error. `TQDM_DISABLE=1` hides it."""
+"""Progress, on standard error. `TQDM_DISABLE=1` hides it."""
 
+import os
+import sys
 from typing import Any
 
 from tqdm import tqdm
@@ -11,9 +13,16 @@ class _Bar(tqdm):
         return super().update(min(n or 0, self.total - self.n))
 
 
-def progress_bar(label: str, total: float, done: float = 0, show: bool = True) -> tqdm:
+def tell(news: str) -> None:
+    if not os.environ.get("TQDM_DISABLE"):
+        tqdm.write(news, file=sys.stderr)
+
+
+def progress_bar(
+    label: str, total: float, done: float = 0, show: bool = True, delay: float = 0
+) -> tqdm:
     """A bar that takes fractional steps and estimates the time left from the average pace."""
     hidden: dict[str, Any] = {} if show else {"disable": True}
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} done, {remaining} left{postfix}"
     options = {"bar_format": layout, "smoothing": 0, "mininterval": 1, "miniters": 0}
-    return _Bar(desc=label, total=total, initial=done, **options, **hidden)
+    return _Bar(desc=label, total=total, initial=done, delay=delay, **options, **hidden)

@@ -6,54 +6,62 @@ replaces `model.json` in one step, so a save that is cut short leaves the earlie
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors.torch
 from filelock import FileLock
 from torch import Tensor
 
-from clr_utils.errors import UserError
+from clr_utils.errors import UserError, check_name, some
 from clr_utils.files import write_atomically
 from clr_utils.fingerprint import fingerprint
+from clr_utils.manifest import FORMAT, MANIFEST, read_manifest
 
-FORMAT = 1
-MANIFEST = "model.json"
-_TENSOR_FILE = re.compile(r"(shared|task)-([0-9a-f]{16})\.safetensors")
+_TENSOR_FILE = re.compile(r"(shared|task|statistics)-([0-9a-f]{16})\.safetensors")
+_DRAFT = re.compile(rf"\.({_TENSOR_FILE.pattern}|{MANIFEST})\.[0-9a-f]{{32}}\.tmp")
+_PREFIXES = {"file": "task", "statistics": "statistics"}
 
 Tensors = Mapping[str, Tensor]
 
 
-def encode(tensors: Tensors) -> bytes:
-    return safetensors.torch.save({k: v.detach().cpu().contiguous() for k, v in tensors.items()})
+class Stored(NamedTuple):
+    """A task: its entry in the manifest, and the tensors of each file that the entry lists."""
+
+    entry: dict[str, Any]
+    tensors: Mapping[str, Tensors]
+
+
+def encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    return safetensors.torch.save(plain, metadata)
 
 
 def save_model(
-    folder: Path,
-    description: dict[str, Any],
-    shared: Tensors,
-    tasks: list[tuple[dict[str, Any], Tensors]],
-    overwrite: bool,
+    folder: Path, description: dict[str, Any], shared: Tensors, tasks: list[Stored], overwrite: bool
 ) -> None:
     """Store a model. Unless `overwrite`, refuse to drop or change a task that is stored there."""
     contents: dict[str, bytes] = {}
 
-    def add(kind: str, tensors: Tensors) -> str:
+    def add(prefix: str, tensors: Tensors) -> str:
         content = encode(tensors)
-        name = f"{kind}-{fingerprint(content)}.safetensors"
+        name = f"{prefix}-{fingerprint(content)}.safetensors"
         contents[name] = content
         return name
 
-    entries = [entry | {"file": add("task", tensors)} for entry, tensors in tasks]
+    entries = [
+        entry | {key: add(_PREFIXES[key], tensors) for key, tensors in files.items() if tensors}
+        for entry, files in tasks
+    ]
     manifest = {"format": FORMAT, **description, "shared": add("shared", shared), "tasks": entries}
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         if not overwrite and (folder / MANIFEST).exists():
-            stored = _read_manifest(folder)["tasks"]
+            stored = read_manifest(folder)["tasks"]
             if lost := [task["name"] for task in stored if task not in entries]:
                 raise UserError(
-                    f"{folder} holds tasks that saving would lose: {', '.join(lost)}.\n"
+                    f"{folder} holds tasks that saving would lose: {some(lost)}.\n"
                     "Load that model and add to it, choose another folder, or pass overwrite=True."
                 )
         for name, content in contents.items():
@@ -62,33 +70,34 @@ def save_model(
                 write_atomically(file, content)
         write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
         for file in folder.iterdir():
-            if _TENSOR_FILE.fullmatch(file.name) and file.name not in contents:
+            ours = _TENSOR_FILE.fullmatch(file.name) or _DRAFT.fullmatch(file.name)
+            if ours and file.name not in contents:
                 file.unlink()
 
 
-def load_model(folder: Path) -> tuple[dict[str, Any], dict[str, dict[str, Tensor]]]:
-    """The manifest, and the tensors of each file that it lists."""
-    manifest = _read_manifest(folder)
-    names = [manifest["shared"], *(task["file"] for task in manifest["tasks"])]
-    return manifest, {name: _read_tensors(folder, name) for name in names}
-
-
-def _read_manifest(folder: Path) -> dict[str, Any]:
+def load_model(
+    folder: Path, names: Collection[str] | None = None
+) -> tuple[dict[str, Any], Tensors, list[Stored]]:
+    """The manifest, the shared tensors, and the named tasks or all of them."""
+    manifest = read_manifest(folder)
+    entries = {entry["name"]: entry for entry in manifest["tasks"]}
+    for name in names or ():
+        check_name("task", name, entries)
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        version = int(manifest["format"])
-    except (FileNotFoundError, NotADirectoryError):
-        raise UserError(f"There is no model in {folder}.") from None
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{folder / MANIFEST} does not describe a model.") from None
-    if version > FORMAT:
-        raise UserError(f"{folder} has format {version}. Upgrade clr_utils to open it.")
-    return manifest
+        tasks = [
+            Stored(entry, {k: _read_tensors(folder, entry[k]) for k in _PREFIXES if k in entry})
+            for name, entry in entries.items()
+            if names is None or name in names
+        ]
+        return manifest, _read_tensors(folder, manifest["shared"]), tasks
+    except FileNotFoundError as error:
+        if read_manifest(folder) != manifest:  # it was saved again while we were reading
+            return load_model(folder, names)
+        raise UserError(f"{folder} lacks its file {Path(error.filename).name}.") from None
 
 
 def _read_tensors(folder: Path, name: str) -> dict[str, Tensor]:
-    match = _TENSOR_FILE.fullmatch(name)
-    if not match or not (folder / name).is_file():
+    if not (match := _TENSOR_FILE.fullmatch(name)):
         raise UserError(f"{folder} lacks its file {name}.")
     content = (folder / name).read_bytes()
     if fingerprint(content) != match[2]:

@@ -54,7 +54,7 @@ def test_forgets_nothing(method, optimizer, tasks):
     assert torch.equal(logits(learner, tasks[0]), before)
 
 
-@every_method
+@pytest.mark.parametrize("method", [name for name in METHODS if method_class(name).batch_free])
 def test_predictions_do_not_depend_on_the_batch(method, tasks):
     learner, task = learn_all(tiny(method), tasks[:2]), tasks[0]
     alone = [learner.logits(image[None], task.name) for image in task.test.images[:5]]
@@ -65,16 +65,17 @@ def test_predictions_do_not_depend_on_the_batch(method, tasks):
 def test_the_test_split_never_reaches_the_weights(method, tasks):
     task = tasks[0]
     scrambled = replace(task, test=Split(255 - task.test.images, task.test.labels[::-1]))
-    plain, watched = tiny(method), tiny(method, track=True)
+    track = "track" not in method_class(method).fixed
+    plain, watched = tiny(method), tiny(method, track=track)
     plain.learn(task)
-    assert len(watched.learn(scrambled).history["accuracy"]) == 2
+    assert len(watched.learn(scrambled).history.get("accuracy", ())) == 2 * track
     assert torch.equal(logits(plain, task), logits(watched, task))
 
 
 @every_method
 @pytest.mark.parametrize("images", [3, 16, 17])
 def test_any_number_of_images_trains_the_head(method, images, tasks):
-    task = tasks[0].limit(images)
+    task = replace(tasks[0], train=tasks[0].train.sample(images))
     learner = learn_all(tiny(method), [task])
     assert logits(learner, task).isfinite().all()
     assert logits(learner, task).std() > 0

@@ -69,7 +69,7 @@ def test_a_step_can_be_recorded_and_replayed(method, tasks, monkeypatch):
     replayed = tiny(method, **capturable(method))
     replayed.loop.captures = True
     learn_all(replayed, tasks[:2])
-    assert Replayed.replays >= 16
+    assert Replayed.replays >= (4 if method == "confit" else 16)  # it has three short phases
     for task in tasks[:2]:
         assert torch.equal(logits(replayed, task), logits(eager, task))
 
@@ -104,7 +104,7 @@ def test_a_zero_rate_moves_no_parameter(tasks):
 
 
 def test_fractional_epochs_and_growing_images(tasks):
-    learner, sizes = tiny("clr", size=64, grow=0.5, epochs=2.25), []
+    learner, sizes = tiny("clr", size=64, grow=0.5, epochs=2.25, route=False), []
     learner.method.net.register_forward_pre_hook(lambda _, x: sizes.append(x[0].shape[-1]))
     log = learner.learn(tasks[0])
     assert sizes == [32] * 3 + [48] * 3 + [64] * 3

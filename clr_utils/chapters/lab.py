@@ -18,6 +18,7 @@ from clr_utils.experiments.records import Record, read_record, select
 from clr_utils.experiments.request import Request
 from clr_utils.experiments.runner import execute, make_learner
 from clr_utils.learner import Learner
+from clr_utils.methods import method_class
 
 DRIVE = Path("/content/drive")
 
@@ -53,8 +54,8 @@ class Lab:
             import_module("google.colab.drive").mount(str(DRIVE))
 
     def request(self, method: str, **choices: Any) -> Request:
-        # A linear probe's epochs are nearly free, so it keeps its own number of them.
-        own = ("epochs", "grow") if method == "linear" else ()
+        # Epochs over stored features are nearly free, so such a method keeps its own number.
+        own = ("epochs", "grow") if method_class(method).cached else ()
         given = {name: value for name, value in self.choices.items() if name not in own}
         choices = {"backbone": self.default_backbone} | given | choices
         return Request.of(choices.pop("benchmark"), method, **choices)

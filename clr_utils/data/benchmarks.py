@@ -1,13 +1,16 @@
 """Benchmarks: named sequences of tasks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 
-from clr_utils.data import cifar100
+from clr_utils.data import cifar100, domains, skill
+from clr_utils.data.listing import visible
+from clr_utils.data.own import read_task
 from clr_utils.data.parquet import class_names, read_columns
 from clr_utils.data.task import Split, Task
 from clr_utils.errors import UserError, check_name
@@ -21,6 +24,8 @@ STARTER_TASKS = ("clothes", "digits", "counting", "shapes", "textures")
 class Selection(Checked):
     """Which part of a benchmark to use."""
 
+    optional = ("order",)
+
     tasks: Count | None = None
     """Keep only the first so many tasks."""
     limit: Annotated[int, Between(2, 10**9)] | None = None
@@ -29,6 +34,8 @@ class Selection(Checked):
     """Score on this share of the training images instead of on the test split."""
     split_seed: Seed = 0
     """The seed that deals out the classes of `cifar100-20-random`."""
+    order: Seed | None = None
+    """A seed that shuffles the chosen tasks."""
 
 
 @dataclass(frozen=True)
@@ -69,32 +76,72 @@ def _random_groups(selection: Selection) -> list[Task]:
     return [data.task(f"group {number}", group) for number, group in enumerate(groups, 1)]
 
 
+def _capped(task: Task) -> Task:
+    """The CLR paper's sample of a task: the same number of images from each class."""
+    classes = len(task.classes)
+    train, test = (5120, 512) if classes >= 60 else (2560, 256)
+    return replace(
+        task,
+        train=task.train.of_each_class(max(1, round(train / classes))),
+        test=task.test.of_each_class(max(1, round(test / classes))),
+    )
+
+
+def _of_folders(
+    names: Sequence[str], locate: Callable[[str], Path], images: int = 2560, cap: bool = True
+) -> Benchmark:
+    def load(selection: Selection) -> list[Task]:
+        folders = {name: locate(name) for name in names[: selection.tasks]}
+        tasks = [read_task(folder, name) for name, folder in folders.items()]
+        return [*map(_capped, tasks)] if cap else tasks
+
+    return Benchmark(len(names), images, load, {})
+
+
 BENCHMARKS = {
     "starter": Benchmark(len(STARTER_TASKS), 600, _starter, {"size": 64}),
     "cifar100-10": Benchmark(10, 5000, _in_label_order, {"flip": True}),
     "cifar100-20": Benchmark(20, 2500, _superclasses, {"flip": True}),
     "cifar100-20-random": Benchmark(20, 2500, _random_groups, {"flip": True}),
+    "domains-14": _of_folders(domains.TASKS, domains.locate, 1600, cap=False),
+    "skill-53": _of_folders(skill.TASKS, skill.locate),
 }
+
+
+def find_benchmark(name: str) -> Benchmark:
+    """A built-in benchmark, or a folder with a task in each subfolder."""
+    if name not in BENCHMARKS and name and (folder := Path(name).expanduser()).is_dir():
+        if names := [entry.name for entry in visible(folder) if entry.is_dir()]:
+            return _of_folders(names, folder.joinpath)
+        raise UserError(f"{folder} has no subfolders, and so no tasks.")
+    check_name("benchmark", name, BENCHMARKS, "a folder of tasks")
+    return BENCHMARKS[name]
 
 
 def count_tasks(name: str, selection: Selection) -> int:
     """How many tasks the selection keeps, without loading any."""
-    check_name("benchmark", name, BENCHMARKS)
-    length = BENCHMARKS[name].length
+    length = find_benchmark(name).length
     if selection.tasks and selection.tasks > length:
         raise UserError(f"{name} has {length} tasks, not {selection.tasks}.")
     return selection.tasks or length
 
 
-def load_benchmark(name: str, **options: Any) -> list[Task]:
-    """A benchmark's tasks, in order. `options` are the fields of `Selection`."""
+def load_benchmark(
+    name: str | os.PathLike[str], *, size: int | None = None, **options: Any
+) -> list[Task]:
+    """A benchmark's tasks, in order. `options` are the fields of `Selection`.
+
+    Images that come in many sizes are decoded at `size`, or else at whatever a learner needs.
+    """
     for option in options:
         check_name("option", option, Selection.names())
-    selection = Selection(**options)
+    name, selection = str(name), Selection(**options)
     count = count_tasks(name, selection)
-    tasks = BENCHMARKS[name].load(selection)[:count]
+    tasks = find_benchmark(name).load(selection)[:count]
+    if selection.order is not None:
+        tasks = [tasks[i] for i in np.random.default_rng(selection.order).permutation(count)]
     if selection.holdout:
         tasks = [task.hold_out(selection.holdout) for task in tasks]
     if selection.limit:
         tasks = [task.limit(selection.limit) for task in tasks]
-    return tasks
+    return [task.at(size) for task in tasks] if size else tasks

@@ -32,25 +32,26 @@ def as_images(images: ArrayLike) -> np.ndarray:
     return np.require(array, requirements=["C", "W"])
 
 
-@dataclass(frozen=True, eq=False)
 class Split:
     """Images as uint8 (images, height, width, 3), and a class index for each."""
 
-    images: np.ndarray
-    labels: np.ndarray
-
-    def __post_init__(self) -> None:
-        images, labels = as_images(self.images), np.asarray(self.labels)
-        if labels.shape != (len(images),) or labels.dtype.kind not in "iu":
-            raise UserError(f"Expected one whole-number label for each of {len(images)} images.")
-        object.__setattr__(self, "images", images)
-        object.__setattr__(self, "labels", labels.astype(np.int64))
+    def __init__(self, images: ArrayLike, labels: ArrayLike) -> None:
+        self.images, labels = as_images(images), np.asarray(labels)
+        if labels.shape != (len(self.images),) or labels.dtype.kind not in "iu":
+            raise UserError(
+                f"Expected one whole-number label for each of {len(self.images)} images."
+            )
+        self.labels = labels.astype(np.int64)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Split":
         return Split(self.images[rows], self.labels[rows])
+
+    def at(self, side: int) -> "Split":
+        """The split for a network of this input size. Arrays are left for it to resize."""
+        return self
 
     def places(self) -> np.ndarray:
         """Each image's place, from 0 to 1, in one fixed shuffle of its own class."""
@@ -65,6 +66,17 @@ class Split:
         """At most `count` images, with the classes in their usual proportions."""
         return self[np.sort(np.argsort(self.places(), kind="stable")[:count])]
 
+    def of_each_class(self, count: int) -> "Split":
+        """At most `count` images of each class."""
+        return self[(self.places() * np.bincount(self.labels)[self.labels]).round() < count]
+
+    def divide(self, share: float) -> tuple["Split", "Split"]:
+        """The split without `share` of each class, and that share."""
+        places = self.places()
+        # Every class keeps its first image, and rounding never adds one to the share.
+        held = (places > 0) & (places >= round(1 - share, 9))
+        return self[~held], self[held]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Task:
@@ -74,6 +86,8 @@ class Task:
     classes: tuple[str, ...]
     train: Split
     test: Split
+    note: str = ""
+    """Where the test images came from, if the data had no test split."""
 
     def __post_init__(self) -> None:
         splits = isinstance(self.train, Split) and isinstance(self.test, Split)
@@ -99,10 +113,11 @@ class Task:
 
     def hold_out(self, share: float) -> "Task":
         """The task with `share` of its training images in place of its test split."""
-        places = self.train.places()
-        # Every class keeps its first image for training, and rounding never adds one.
-        held = (places > 0) & (places >= round(1 - share, 9))
-        return replace(self, train=self.train[~held], test=self.train[held])
+        train, test = self.train.divide(share)
+        return replace(self, train=train, test=test)
+
+    def at(self, side: int) -> "Task":
+        return replace(self, train=self.train.at(side), test=self.test.at(side))
 
     def limit(self, count: int) -> "Task":
         """The task with at most `count` images in each split."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from statistics import fmean
@@ -39,13 +40,29 @@ def with_metrics(stored: Mapping[str, Any]) -> Record:
         "loss_forgetting": metrics.loss_forgetting(loss),
         "parameters_per_task": fmean(cost["parameters"] for cost in costs),
         "bytes_per_task": fmean(cost["bytes"] for cost in costs),
+        "growth_per_task": fmean(cost["bytes"] + cost.get("shared_bytes", 0) for cost in costs),
         "flops_ratio": fmean(cost["flops"] for cost in costs) / stored["backbone_flops"],
         "train_images_per_second": stored["full_size_images"] / seconds if seconds else None,
+        **_without_oracle(stored),
     }
 
 
+def _without_oracle(stored: Mapping[str, Any]) -> Record:
+    """Averages over tasks, as the average accuracy is."""
+    if not (found := stored.get("oracle_free")):
+        return {}
+    routed = (100 * row[task] / sum(row) for task, row in enumerate(found["chosen"]))
+    return {"oracle_free_accuracy": fmean(found["accuracy"]), "task_accuracy": fmean(routed)}
+
+
+def name_prefix(record: Mapping[str, Any]) -> str:
+    """How a record's file name starts. A benchmark may be any folder."""
+    benchmark = re.sub(r"[^\w-]+", "-", Path(record["benchmark"]).name)[:60] or "folder"
+    return f"{benchmark}_{record['method']}_"
+
+
 def record_path(folder: Path, record: Mapping[str, Any]) -> Path:
-    return folder / f"{record['benchmark']}_{record['method']}_{record['id']}.json"
+    return folder / f"{name_prefix(record)}{record['id']}.json"
 
 
 def write_record(path: Path, stored: Mapping[str, Any]) -> None:

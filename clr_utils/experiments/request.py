@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from clr_utils.data.benchmarks import BENCHMARKS, Selection, count_tasks
-from clr_utils.errors import check_name
+from clr_utils.data.benchmarks import Selection, count_tasks, find_benchmark
 from clr_utils.experiments.records import REQUEST
 from clr_utils.methods import method_class
 from clr_utils.settings import Seed, convert
@@ -29,7 +28,8 @@ class Request:
 
     @classmethod
     def of(cls, benchmark: str, method: str, /, **choices: Any) -> "Request":
-        check_name("benchmark", benchmark, BENCHMARKS)
+        benchmark = str(benchmark)
+        defaults = find_benchmark(benchmark).defaults
         kind = method_class(method)
         from clr_utils.methods.resolve import resolve
 
@@ -37,7 +37,7 @@ class Request:
         backbone = choices.get("backbone", kind.backbone)
         backbone = os.fspath(backbone) if isinstance(backbone, os.PathLike) else str(backbone)
         others = ["backbone", "seed", *Selection.names()]
-        settings = resolve(method, backbone, choices, BENCHMARKS[benchmark].defaults, others)
+        settings = resolve(method, backbone, choices, defaults, others)
         selection = Selection.pick(choices)
         settings |= {name: v for name, v in selection.as_json().items() if name != "tasks"}
         seed = convert("seed", choices.get("seed", 0), Seed)

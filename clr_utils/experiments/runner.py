@@ -11,19 +11,22 @@ from typing import Any
 
 from filelock import FileLock
 
-from clr_utils import storage
 from clr_utils.data.benchmarks import Selection, load_benchmark
 from clr_utils.data.task import Task
 from clr_utils.errors import OutOfTime
 from clr_utils.experiments import records
+from clr_utils.experiments.oracle import without_oracle
 from clr_utils.experiments.provenance import provenance
 from clr_utils.experiments.records import Record
 from clr_utils.experiments.request import Request
 from clr_utils.files import write_atomically
 from clr_utils.fingerprint import fingerprint
-from clr_utils.learner import Learner, Score
+from clr_utils.learner import Learner
+from clr_utils.manifest import MANIFEST
+from clr_utils.methods import method_class
 from clr_utils.models.cost import count_bytes
 from clr_utils.progress import progress_bar
+from clr_utils.results import Score
 
 
 def run(
@@ -45,7 +48,7 @@ def execute(
     request: Request, runs: Path, device: str | None = None, deadline: float = math.inf
 ) -> Record:
     """Carry out a request. No task is started once `time.time()` has passed `deadline`."""
-    tasks = load_benchmark(request.benchmark, **request.selection())
+    tasks = load_benchmark(request.benchmark, size=request.settings["size"], **request.selection())
     learner = make_learner(request, device)
     heading = _heading(request, learner, tasks)
     path = records.record_path(runs, heading)
@@ -62,7 +65,9 @@ def execute(
 
 
 def make_learner(request: Request, device: str | None = None) -> Learner:
+    """A learner with just the request's settings, and none of the defaults for one's own data."""
     settings = {name: v for name, v in request.settings.items() if name not in Selection.names()}
+    settings = vars(method_class(request.method).Settings.pick(settings)) | settings
     return Learner(request.method, request.backbone, seed=request.seed, device=device, **settings)
 
 
@@ -71,7 +76,7 @@ def _heading(request: Request, learner: Learner, tasks: list[Task]) -> dict[str,
         "revision": learner.method.revision,
         "fingerprints": {
             "data": fingerprint([task.fingerprint() for task in tasks]),
-            "weights": fingerprint(storage.encode(learner.method.shared_state())),
+            "weights": learner.weights_fingerprint(),
         },
     }
     return {
@@ -93,7 +98,7 @@ def _learn_all(
     """What each stage measured. Stages that `partial` holds are not repeated."""
     groups = [tasks] if learner.method.protocol == "joint" else [[task] for task in tasks]
     journal, stages = partial / "stages.json", []
-    if (partial / storage.MANIFEST).exists():
+    if (partial / MANIFEST).exists():
         learner = Learner.load(partial, learner.loop.device)
         # The journal is written first, so it may be one stage ahead of the model.
         stages = json.loads(journal.read_bytes())[: len(learner.tasks)]
@@ -121,16 +126,26 @@ def _stage(
     advance: Callable[[float], object],
 ) -> dict[str, Any]:
     started = time.perf_counter()
+    shared = count_bytes(learner.method.shared_state().values())
     log = learner.learn(*group, advance=advance)
+    training = time.perf_counter() - started
+    grown = count_bytes(learner.method.shared_state().values()) - shared
     extras, costs = learner.method.extras(), []
     for task in group:
         learner.switch(task.name)
         parameters, flops = learner.method.task_parameters(), learner.method.flops()
         stored = count_bytes(learner.tasks[task.name].state.values())
         costs.append({"parameters": parameters, "bytes": stored, "flops": flops})
+        costs[-1] |= {
+            "shared_bytes": grown // len(group),
+            "seconds": round(training / len(group), 3),
+        }
     scores = known + [learner.evaluate(task) for task in tasks[len(known) : len(learner.tasks)]]
     seconds = time.perf_counter() - started
-    return {"scores": scores, "costs": costs, "extras": extras, "log": vars(log), "time": seconds}
+    stage = {"scores": scores, "costs": costs, "extras": extras, "log": vars(log), "time": seconds}
+    if learner.training.route and len(learner.tasks) == len(tasks):
+        stage["oracle_free"] = without_oracle(learner, tasks)
+    return stage
 
 
 def _measures(stages: list[dict[str, Any]]) -> dict[str, Any]:
@@ -143,13 +158,13 @@ def _measures(stages: list[dict[str, Any]]) -> dict[str, Any]:
         "full_size_images": sum(stage["log"]["images"] for stage in stages),
         "full_size_seconds": round(sum(stage["log"]["seconds"] for stage in stages), 3),
         "seconds": round(sum(stage["time"] for stage in stages), 2),
-    }
+    } | {key: stages[-1][key] for key in stages[-1].keys() & {"oracle_free"}}
 
 
 def _delete_superseded(runs: Path, request: Request, heading: dict[str, Any]) -> None:
     """Delete records of this same run that an earlier revision of the method made."""
     for path in records.record_files(runs):
-        if path.name.startswith(f"{request.benchmark}_{request.method}_"):
+        if path.name.startswith(records.name_prefix(heading)):
             old = records.read_record(path)
             same = request.matches(old) and old["fingerprints"] == heading["fingerprints"]
             if same and old["revision"] < heading["revision"]:

@@ -5,13 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from clr_utils.experiments.records import Record
+from clr_utils.layout import aligned
 
 _HEADER = ("benchmark", "method", "backbone", "size", "epochs", "tasks", "seed", "split")
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def given_settings(record: Record) -> str:

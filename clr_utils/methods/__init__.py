@@ -9,15 +9,35 @@ if TYPE_CHECKING:
     from clr_utils.methods.base import Method
 
 METHODS = {
-    "clr": "clr_utils.methods.clr:CLR",
-    "bn-only": "clr_utils.methods.bn_only:BatchNormOnly",
-    "linear": "clr_utils.methods.linear:LinearProbe",
-    "espn": "clr_utils.methods.espn:ESPN",
-    "packnet": "clr_utils.methods.packnet:PackNet",
-    "finetune": "clr_utils.methods.finetune:FineTune",
-    "scratch": "clr_utils.methods.scratch:Scratch",
-    "joint": "clr_utils.methods.joint:Joint",
-    "sgd": "clr_utils.methods.sgd:SGD",
+    name: f"clr_utils.methods.{place}"
+    for name, place in {
+        "clr": "clr:CLR",
+        "bn-only": "bn_only:BatchNormOnly",
+        "linear": "linear:LinearProbe",
+        "clr-full": "clr_variants:Full",
+        "clr-reduced": "clr_variants:Reduced",
+        "clr-mixed": "clr_variants:Mixed",
+        "head2toe": "head2toe:Head2Toe",
+        "ccll": "ccll:CCLL",
+        "eft": "eft:EFT",
+        "supsup": "supsup:SupSup",
+        "psp": "psp:PSP",
+        "confit": "confit:ConFiT",
+        "packnet": "packnet:PackNet",
+        "espn": "espn:ESPN",
+        "sgd": "sgd:SGD",
+        "sgd-ll": "sgd_ll:LastLayer",
+        "ewc": "ewc:EWC",
+        "online-ewc": "ewc:OnlineEWC",
+        "si": "si:SI",
+        "lwf": "lwf:LwF",
+        "er": "er:ER",
+        "icarl": "icarl:ICaRL",
+        "rps": "rps:RPS",
+        "finetune": "finetune:FineTune",
+        "scratch": "scratch:Scratch",
+        "joint": "joint:Joint",
+    }.items()
 }
 
 

@@ -5,7 +5,7 @@ a task's state is a copy of those and its head, and switching task copies them b
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -14,11 +14,21 @@ from torch import Tensor, nn
 from clr_utils.data.batches import Batches, Preprocess
 from clr_utils.data.task import Split, Task
 from clr_utils.models.cost import count_flops, count_values
+from clr_utils.training.device import choose_precision, fits
 from clr_utils.training.loop import Phase
 from clr_utils.training.settings import Training
+from clr_utils.training.step import autocast
 
 State = dict[str, Tensor]
-Fit = Callable[[Batches], None]
+
+
+class Fit(Protocol):
+    def __call__(self, batches: Batches, share: float = 1.0) -> None:
+        """Run the loop through the method's phases. This is `share` of the task's work."""
+
+
+def zero_head(classes: int, features: int) -> State:
+    return {"head.weight": torch.zeros(classes, features), "head.bias": torch.zeros(classes)}
 
 
 class Method:
@@ -42,7 +52,15 @@ class Method:
     """Whether the backbone must be one of those that `vresnet` builds."""
     isolated: ClassVar[bool] = True
     """Whether learning a task leaves the outputs of earlier ones exactly as they were."""
+    standalone: ClassVar[bool] = False
+    """Whether a task needs nothing but the unchanged backbone, and so fits in a file of its own."""
+    batch_free: ClassVar[bool] = True
+    """Whether an image's prediction is the same whichever images come with it."""
+    cached: ClassVar[bool] = False
+    """Whether it trains on features computed once, which makes its epochs nearly free."""
     protocol: ClassVar[str] = "task-incremental"
+    train_norms = True
+    """False to keep the norm layers' statistics as they are."""
 
     def __init__(self, net: nn.Module, features: int, preprocess: Preprocess, settings: Any):
         self.net, self.features, self.preprocess = net, features, preprocess
@@ -51,8 +69,10 @@ class Method:
         self.net.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         tensors = self.net.state_dict(keep_vars=True)
         self.slots: State = {name: tensors[name] for name in names}
-        self.blank = {name: slot.detach().clone() for name, slot in self.slots.items()}
+        self.reblank()
         self.head = nn.ParameterDict()
+        self.memory: State = {}
+        """Whatever else outlives a task, such as old images. It is saved with the network."""
 
     # What a method may override.
 
@@ -69,10 +89,16 @@ class Method:
         parameters, full, grow = self.trainable(), self.settings.size, self.settings.grow
         for stage, share in enumerate([grow, (1 + grow) / 2, 1], 1):
             size = min(full, max(16, 16 * round(share * full / 16))) if share < 1 else full
-            yield Phase(stage / 3, parameters, size, self.settings.rate)
+            yield Phase(stage / 3, parameters, size, self.settings.rate, self.train_norms)
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
         return self.cross_entropy(self.logits(inputs), labels)
+
+    def before_step(self) -> None:
+        """Read or change the gradients, in place."""
+
+    def after_step(self) -> None:
+        """Update accumulators, in place."""
 
     def logits(self, inputs: Tensor) -> Tensor:
         """Predictions for the active task."""
@@ -83,15 +109,15 @@ class Method:
         (task,) = tasks
         self.begin(len(task.classes))
         fit(self.batches(task.train))
-        self.consolidate()
+        self.consolidate(task)
         return [self.snapshot()]
 
     def begin(self, classes: int) -> None:
         """Fill the slots for a new task. Its head starts at zero, predicting every class alike."""
-        weight = torch.zeros(classes, self.features)
-        self._fill(self.blank | {"head.weight": weight, "head.bias": torch.zeros(classes)})
+        self.fill_slots(self.blank)
+        self.fill_head(zero_head(classes, self.features))
 
-    def consolidate(self) -> None:
+    def consolidate(self, task: Task) -> None:
         """Update what tasks share, once a task is trained."""
 
     def snapshot(self) -> State:
@@ -101,7 +127,8 @@ class Method:
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """Make the task with this state the active one."""
-        self._fill(state)
+        self.fill_slots(state)
+        self.fill_head(state)
 
     def report(self) -> dict[str, float]:
         """Figures to add to the history after each epoch."""
@@ -124,6 +151,11 @@ class Method:
         """About how many forward passes each training image costs, for forecasts of time."""
         return 3 * settings.epochs * (1 + settings.grow) ** 2 / 4
 
+    @classmethod
+    def routes(cls) -> bool:
+        """Whether the backbone's features, being good and fixed, can tell tasks apart."""
+        return cls.standalone and cls.pretrained
+
     # What methods build on.
 
     def classify(self, features: Tensor) -> Tensor:
@@ -133,15 +165,19 @@ class Method:
         return F.cross_entropy(logits, labels, label_smoothing=self.settings.label_smoothing)
 
     def batches(self, split: Split) -> Batches:
-        images, labels = (torch.from_numpy(a).to(self.device) for a in (split.images, split.labels))
-        s = self.settings
-        return Batches(images, labels, s.batch_size, self.preprocess, s.flip, s.shift)
+        images, labels, s = *map(torch.from_numpy, (split.images, split.labels)), self.settings
+        images = images.to(self.device) if fits(images, self.device) else images
+        options = (s.batch_size, self.preprocess, s.flip, s.shift, s.balance)
+        return Batches(images, labels.to(self.device), *options)
+
+    def mixed_precision(self) -> torch.autocast:
+        return autocast(self.device, choose_precision(self.settings.precision, self.device))
 
     @torch.no_grad()
-    def apply(self, function: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    def apply(self, function: Callable[[Tensor], Tensor], images: Tensor, size: int = 0) -> Tensor:
         """`function` of each uint8 image, in evaluation mode, a cache-sized batch at a time."""
         self.net.eval()
-        size = self.settings.size
+        size = size or self.settings.size
         pixels = 2**18 if self.device.type == "cpu" else 2**23
         chunks = images.split(max(1, pixels // size**2))
         # By default cuDNN rounds float32 convolutions to ten bits.
@@ -150,15 +186,24 @@ class Method:
 
     def shared_state(self) -> State:
         """All that tasks share, with the slots as a new task finds them."""
-        return self.net.state_dict() | self.blank
+        memory = {f"memory.{name}": tensor for name, tensor in self.memory.items()}
+        return self.net.state_dict() | self.blank | memory
 
     def load_shared_state(self, state: Mapping[str, Tensor]) -> None:
-        self.net.load_state_dict(state)
+        kept = [name for name in state if name.startswith("memory.")]
+        self.memory = {name.removeprefix("memory."): state[name] for name in kept}
+        self.net.load_state_dict({name: v for name, v in state.items() if name not in kept})
+        self.reblank()
+
+    def reblank(self) -> None:
+        """Have new tasks start from what the slots hold now."""
         self.blank = {name: slot.detach().clone() for name, slot in self.slots.items()}
 
     @torch.no_grad()
-    def _fill(self, state: Mapping[str, Tensor]) -> None:
+    def fill_slots(self, state: Mapping[str, Tensor]) -> None:
         for name, slot in self.slots.items():
             slot.copy_(state[name])
+
+    def fill_head(self, state: Mapping[str, Tensor]) -> None:
         for name in ("weight", "bias"):
             self.head[name] = nn.Parameter(state[f"head.{name}"].to(self.device, copy=True))

@@ -8,5 +8,7 @@ from clr_utils.models.norms import NORMS, tensor_names
 
 
 class BatchNormOnly(Method):
+    standalone = True
+
     def prepare(self) -> list[str]:
         return tensor_names(self.net, NORMS)

@@ -17,46 +17,41 @@ split.
 """
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from clr_utils.errors import UserError
-from clr_utils.methods.base import Method
+from clr_utils.methods.adapters import Adapters, AdapterSettings, follow
+from clr_utils.models.masked import layers_of
 from clr_utils.models.norms import NORMS, tensor_names
 from clr_utils.settings import Strength
-from clr_utils.training.settings import Training
 
 Net = TypeVar("Net", bound=nn.Module)
 
 
 class CLRLayer(nn.Conv2d):
-    """One 3×3 kernel for each channel, starting as the identity."""
+    """One kernel for each channel, starting as the identity."""
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(channels, channels, 3, padding=1, groups=channels, bias=False)
+    def __init__(self, channels: int, side: int = 3) -> None:
+        super().__init__(channels, channels, side, padding=side // 2, groups=channels, bias=False)
 
     def reset_parameters(self) -> None:
         nn.init.dirac_(self.weight, groups=self.groups)
 
 
-def _through_clr(conv: Any, _: object, feature_map: Tensor) -> Tensor:
-    return conv.clr(feature_map)
+def clr_layer_for(conv: nn.Conv2d) -> CLRLayer | None:
+    return None if conv.kernel_size == (1, 1) else CLRLayer(conv.out_channels)
 
 
-def add_clr_layers(net: nn.Module) -> None:
-    """Give each convolution larger than 1×1 a CLR layer, as its child `clr`.
-
-    A hook applies the layer, so the network's own code and the names of its weights are untouched.
-    """
-    for conv in list(net.modules()):
-        if not isinstance(conv, nn.Conv2d) or isinstance(conv, CLRLayer):
-            continue
-        if conv.kernel_size != (1, 1) and not hasattr(conv, "clr"):
-            conv.clr = CLRLayer(conv.out_channels).to(conv.weight)
-            conv.register_forward_hook(_through_clr)
+def add_clr_layers(net: nn.Module, make: Callable[..., CLRLayer | None] = clr_layer_for) -> None:
+    """Give each convolution larger than 1×1 a CLR layer, as its child `clr`."""
+    for conv in layers_of(net, nn.Conv2d):
+        if not isinstance(conv, CLRLayer) and not hasattr(conv, "clr") and (layer := make(conv)):
+            follow(conv, "clr", layer.to(conv.weight))
 
 
 def reprogram(cnn: Net) -> Net:
@@ -78,13 +73,21 @@ def reprogram(cnn: Net) -> Net:
 
 
 @dataclass(frozen=True)
-class CLRSettings(Training):
+class CLRSettings(AdapterSettings):
+    optional = (*AdapterSettings.optional, "train_norms", "init")
+
     norm_penalty: Strength = 0.0
     """Adds this times the sum of the trained tensors' unsquared norms to the loss."""
+    train_norms: bool = True
+    """False to train the kernels alone, with the norm layers frozen, statistics included."""
+    init: Literal["identity", "random"] = "identity"
+    """How the kernels start. `random` is PyTorch's default for a convolution."""
 
 
-class CLR(Method):
+class CLR(Adapters):
     Settings = CLRSettings
+    standalone = True
+    layer_for = staticmethod(clr_layer_for)
     recipes: ClassVar = {
         "authors": {
             "size": 224,
@@ -101,8 +104,12 @@ class CLR(Method):
     }
 
     def prepare(self) -> list[str]:
-        add_clr_layers(self.net)
-        return tensor_names(self.net, (CLRLayer, *NORMS))
+        add_clr_layers(self.net, self.layer_for)
+        if self.settings.init == "random":
+            for layer in layers_of(self.net, CLRLayer):
+                nn.Conv2d.reset_parameters(layer)
+        self.train_norms = self.settings.train_norms
+        return tensor_names(self.net, (CLRLayer, *NORMS) if self.train_norms else (CLRLayer,))
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
         loss = super().loss(inputs, labels)

@@ -7,6 +7,7 @@ from clr_utils.methods.base import Method
 
 class FineTune(Method):
     defaults: ClassVar = {"lr": 3e-4}
+    standalone = True
 
     def prepare(self) -> list[str]:
         return list(self.net.state_dict())

@@ -5,22 +5,24 @@ the classes of its own task, as under the other methods, and each task ends with
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import ClassVar
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from clr_utils.data.batches import joined
 from clr_utils.data.task import Split, Task
 from clr_utils.methods.base import Fit, State
+from clr_utils.methods.heads import within_tasks
 from clr_utils.methods.scratch import FROM_SCRATCH
 from clr_utils.methods.sgd import SGD
 
 
 class Joint(SGD):
     untrained_defaults: ClassVar = FROM_SCRATCH
-    fixed: ClassVar = {"track": False}
+    fixed: ClassVar = {"track": False, "statistics": "shared"}
     protocol = "joint"
 
     def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
@@ -32,20 +34,13 @@ class Joint(SGD):
         return [{name: rows[i].clone() for name, rows in heads.items()} for i in range(len(tasks))]
 
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        others = self.task_of_class != self.task_of_class[labels, None]  # (images, all classes)
-        log_p = self.logits(inputs).float().masked_fill(others, -torch.inf).log_softmax(1)
-        log_p = log_p.masked_fill(others, 0)
-        uniform = -(log_p.sum(1) / (~others).sum(1)).mean()
-        return F.nll_loss(log_p, labels).lerp(uniform, self.settings.label_smoothing)
+        owners, smoothing = self.task_of_class, self.settings.label_smoothing
+        return within_tasks(self.logits(inputs), labels, owners, smoothing)
 
 
 def _pooled(tasks: Sequence[Task]) -> Split:
-    """All the training images, at the largest of their sizes, with classes numbered throughout."""
-    shape = np.max([task.train.images.shape[1:3] for task in tasks], axis=0).tolist()
-    images, labels, first = [], [], 0
-    for task in tasks:
-        pixels = torch.from_numpy(task.train.images).permute(0, 3, 1, 2)
-        images.append(F.interpolate(pixels, shape, mode="bilinear").permute(0, 2, 3, 1).numpy())
-        labels.append(task.train.labels + first)
-        first += len(task.classes)
-    return Split(np.concatenate(images), np.concatenate(labels))
+    """All the training images, with classes numbered throughout."""
+    firsts = accumulate((len(task.classes) for task in tasks), initial=0)
+    labels = [task.train.labels + first for task, first in zip(tasks, firsts, strict=False)]
+    images = joined([torch.from_numpy(task.train.images) for task in tasks])
+    return Split(images.numpy(), np.concatenate(labels))

@@ -13,6 +13,7 @@ from typing import Annotated, Any, ClassVar
 
 from torch import Tensor, nn
 
+from clr_utils.data.task import Task
 from clr_utils.errors import UserError
 from clr_utils.methods.base import Method, State
 from clr_utils.methods.scratch import FROM_SCRATCH
@@ -72,7 +73,7 @@ class PackNet(Method):
             conv.prune(s.allocation)
         yield Phase(1, parameters, s.size, s.rate)
 
-    def consolidate(self) -> None:
+    def consolidate(self, task: Task) -> None:
         self.claimed = [conv.claim() for conv in self.convs.values()]
 
     def snapshot(self) -> State:

@@ -7,6 +7,7 @@ from clr_utils.errors import UserError, check_name
 from clr_utils.methods import method_class
 from clr_utils.models.backbones import check_backbone
 from clr_utils.models.vresnet import NAMES, Shape, full_shape, is_vresnet
+from clr_utils.settings import convert
 
 
 def resolve(
@@ -30,20 +31,26 @@ def resolve(
         check_name("setting", name, valid)
     recipe = choices.get("recipe", "default")
     check_name("recipe", recipe, ["default", *kind.recipes])
+    pretrained = kind.pretrained and convert("pretrained", choices.get("pretrained", True), bool)
+    named = {**kind.recipes.get(recipe, {}), **choices}
     values = {
         **kind.defaults,
-        **(kind.untrained_defaults if shaped or not kind.pretrained else {}),
+        **(kind.untrained_defaults if shaped or not pretrained else {}),
         **(data_defaults or {}),
+        **({"min_steps": 0} if "epochs" in named else {}),
         **({"size": 32, "grow": 1} if shaped else {}),
         **kind.fixed,
-        **kind.recipes.get(recipe, {}),
-        **choices,
+        **named,
     }
     shape = full_shape(backbone, Shape.pick(values)).as_json() if shaped else {}
     settings = {"recipe": recipe, **kind.Settings.pick(values).as_json(), **shape}
     for name, value in kind.fixed.items():
-        if settings[name] != value:
+        if settings.get(name, value) != value:
             raise UserError(f"{method} works only with {name}={value}.")
+    if settings.get("route") and not kind.routes():
+        raise UserError(
+            f"route needs a pretrained backbone that stays frozen, which {method} lacks."
+        )
     if settings["grow"] != 1 and not settings.get("pool", "global").startswith("global"):
         raise UserError("Images can grow only under global pooling, which fixes the head's size.")
     return settings

@@ -22,6 +22,7 @@ class Scratch(Method):
     untrained_defaults: ClassVar = FROM_SCRATCH
     backbone = "gem-resnet18"
     pretrained = False
+    standalone = True
 
     def prepare(self) -> list[str]:
         return list(self.net.state_dict())

@@ -1,21 +1,44 @@
 """Plain fine-tuning: every task trains the whole network, and nothing protects earlier ones.
 
-Each task has its own head, which later tasks leave alone. BatchNorm's statistics are shared, like
-the weights, and so follow the latest task.
+Each task has its own head, which later tasks leave alone. By default BatchNorm's statistics are
+shared, like the weights, and so follow the latest task.
 """
 
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 from torch import nn
 
 from clr_utils.methods.base import Method
 from clr_utils.methods.scratch import FROM_SCRATCH
+from clr_utils.models.norms import statistics_names
+from clr_utils.training.settings import Training
+
+
+@dataclass(frozen=True)
+class SharedSettings(Training):
+    optional = (*Training.optional, "statistics")
+
+    statistics: Literal["shared", "task", "frozen"] = "shared"
+    """BatchNorm's statistics follow the latest task, belong to each task, or stay as pretrained."""
 
 
 class SGD(Method):
-    defaults: ClassVar = {"optimizer": "sgd", "lr": 3e-3}
-    untrained_defaults: ClassVar = FROM_SCRATCH | {"optimizer": "sgd", "lr": 0.1, "momentum": 0.9}
+    Settings: ClassVar[type[Training]] = SharedSettings
+    defaults: ClassVar[dict[str, Any]] = {"optimizer": "sgd", "lr": 3e-3}
+    untrained_defaults: ClassVar[dict[str, Any]] = FROM_SCRATCH | {
+        "optimizer": "sgd",
+        "lr": 0.1,
+        "momentum": 0.9,
+        "statistics": "shared",
+    }
     isolated = False
+
+    def prepare(self) -> list[str]:
+        # A subclass whose settings derive from `Training` alone shares its statistics.
+        statistics = getattr(self.settings, "statistics", "shared")
+        self.train_norms = statistics != "frozen"
+        return statistics_names(self.net) if statistics == "task" else []
 
     def trainable(self) -> list[nn.Parameter]:
         return [*self.net.parameters(), *self.head.values()]

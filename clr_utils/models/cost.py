@@ -1,6 +1,7 @@
 """What a network costs: parameters, bytes and arithmetic."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,17 @@ def count_bytes(tensors: Iterable[Tensor]) -> int:
     return sum(tensor.nbytes for tensor in tensors)
 
 
+@contextmanager
+def watching(layers: Iterable[nn.Module], hook: Callable[..., None]) -> Iterator[None]:
+    """Call `hook(layer, inputs, output)` whenever one of these layers runs."""
+    handles = [layer.register_forward_hook(hook) for layer in layers]
+    try:
+        yield
+    finally:
+        for handle in handles:
+            handle.remove()
+
+
 def layer_flops(net: nn.Module, size: int) -> dict[nn.Module, int]:
     """Multiply-accumulates of each convolution and linear layer, for one image."""
     counts: dict[nn.Module, int] = {}
@@ -23,12 +35,8 @@ def layer_flops(net: nn.Module, size: int) -> dict[nn.Module, int]:
         counts[layer] = counts.get(layer, 0) + output.numel() * layer.weight[0].numel()
 
     layers = [layer for layer in net.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
-    hooks = [layer.register_forward_hook(count) for layer in layers]
-    try:
+    with watching(layers, count):
         probe(net, size)
-    finally:
-        for hook in hooks:
-            hook.remove()
     return counts
 
 

@@ -1,7 +1,7 @@
 """Layers that several tasks share through masks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +10,15 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 Layer = TypeVar("Layer", bound=nn.Module)
+
+
+def pack(mask: Tensor) -> Tensor:
+    return torch.from_numpy(np.packbits(mask.cpu().numpy()))
+
+
+def unpack(packed: Tensor, shape: Sequence[int]) -> Tensor:
+    bits = np.unpackbits(packed.cpu().numpy(), count=math.prod(shape))
+    return torch.from_numpy(bits).view(*shape).bool()
 
 
 class MaskedConv(nn.Conv2d):
@@ -75,11 +84,10 @@ class MaskedConv(nn.Conv2d):
 
     def packed_mask(self) -> Tensor:
         """The mask at one bit a weight."""
-        return torch.from_numpy(np.packbits(self.mask.cpu().numpy()))
+        return pack(self.mask)
 
     def unpack_mask(self, packed: Tensor) -> None:
-        bits = np.unpackbits(packed.cpu().numpy(), count=self.mask.numel())
-        self.mask.copy_(torch.from_numpy(bits).view(self.mask.shape))
+        self.mask.copy_(unpack(packed, self.mask.shape))
 
 
 class GatedNorm(nn.BatchNorm2d):

@@ -5,7 +5,7 @@ from functools import cache
 
 import torch
 
-from clr_utils.data.benchmarks import BENCHMARKS, load_benchmark
+from clr_utils.data.benchmarks import find_benchmark, load_benchmark
 from clr_utils.experiments.request import Request
 from clr_utils.learner import Learner
 from clr_utils.methods import method_class
@@ -17,7 +17,7 @@ def training_flops(request: Request) -> float:
     kind, settings = method_class(request.method), request.settings
     with torch.device("meta"):
         net = load_backbone(request.backbone, settings, pretrained=False).net
-    images = BENCHMARKS[request.benchmark].images * (1 - settings["holdout"])
+    images = find_benchmark(request.benchmark).images * (1 - settings["holdout"])
     images = min(images, settings["limit"] or images)
     passes = kind.passes(kind.Settings.pick(settings))
     return request.tasks * images * passes * count_flops(net, settings["size"])

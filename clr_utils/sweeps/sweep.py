@@ -9,8 +9,8 @@ from pathlib import Path
 
 from clr_utils.experiments.records import load_records
 from clr_utils.experiments.request import Request
-from clr_utils.experiments.tables import aligned
 from clr_utils.files import write_atomically
+from clr_utils.layout import aligned
 from clr_utils.sweeps import local, slurm
 from clr_utils.sweeps.jobs import Outcome, carry_out, look_up
 from clr_utils.sweeps.suite import load_suite

@@ -31,6 +31,13 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def fits(tensor: torch.Tensor, device: torch.device) -> bool:
+    """Whether the data can stay on the device, and leave most of its memory for training."""
+    if device.type == "cuda":
+        return tensor.nbytes < torch.cuda.mem_get_info(device)[0] / 3
+    return device.type == "cpu" or tensor.nbytes < torch.mps.recommended_max_memory() / 4
+
+
 def describe(device: torch.device) -> str:
     """The hardware's name, for a record."""
     if device.type == "cuda":

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from clr_utils.training.device import choose_precision
 from clr_utils.training.graph import Captured
 from clr_utils.training.optimizers import Optimizers
 from clr_utils.training.settings import Training
-from clr_utils.training.step import Step
+from clr_utils.training.step import Hooks, Step
 
 # Compiling takes about a minute and saves about a fifth of each step, so it pays once training
 # has lasted some five minutes. On a current GPU that is this many forward FLOPs.
@@ -39,10 +39,11 @@ class Phase:
     """If the parameters are the last phase's made smaller: cuts the i-th one's state to match."""
 
 
-class Trainable(Protocol):
+class Trainable(Hooks, Protocol):
     """What the loop needs of a method."""
 
     net: nn.Module
+    settings: Any
 
     def phases(self) -> Iterator[Phase]: ...
     def loss(self, inputs: Tensor, labels: Tensor) -> Tensor: ...
@@ -88,8 +89,9 @@ class Loop:
         each epoch joins the history.
         """
         epoch_steps = len(batches.labels) / batches.batch_size
-        total = math.ceil(self.settings.epochs * epoch_steps)
-        epochs = range(1, math.ceil(self.settings.epochs))
+        settings = method.settings
+        total = max(settings.min_steps, math.ceil(settings.epochs * epoch_steps))
+        epochs = range(1, math.ceil(total / epoch_steps))
         epoch_ends = {min(math.ceil(epoch * epoch_steps), total) for epoch in epochs} | {total}
         done, losses = 0, []
         for phase, step, run in self._steps(method, batches, total):
@@ -102,11 +104,12 @@ class Loop:
                 rates = torch.tensor(shares, dtype=torch.float32, device=self.device)
                 for rows, rate in zip(batches.plan(stop - done), rates, strict=True):
                     step.rows.copy_(rows)
+                    batches.send(rows)
                     step.optimizers.set_rate(rate)
                     run()
                     advance(1 / total)
                 losses.append((self._take_loss(step), stop - done))
-                if phase.size == self.settings.size:
+                if phase.size == settings.size:
                     log.images += (stop - done) * batches.batch_size
                     log.seconds += time.perf_counter() - started
                 done = stop
@@ -137,7 +140,7 @@ class Loop:
                     optimizers.inherit(earlier, phase.cut)
             if form != (optimizers, phase.size, phase.train_norms):
                 form = (optimizers, phase.size, phase.train_norms)
-                step = Step(batches, phase.size, loss, optimizers, scaler, self.precision)
+                step = Step(batches, phase.size, loss, method, optimizers, scaler, self.precision)
                 run = Captured(step, self.device) if self.captures else step
             yield phase, step, run
 

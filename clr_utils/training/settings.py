@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from clr_utils.settings import Between, Checked, Fraction, Strength
 
@@ -11,12 +11,18 @@ from clr_utils.settings import Between, Checked, Fraction, Strength
 class Training(Checked):
     """How one task is trained."""
 
+    optional: ClassVar[tuple[str, ...]] = ("min_steps", "balance", "pretrained", "route")
+
     size: Annotated[int, Between(16, 1024)] = 128
     """The side, in pixels, that images are resized to."""
     grow: Annotated[float, Between(0.25, 1)] = 1.0
     """Start at this share of `size` and reach it in three equal stages."""
     epochs: Annotated[float, Between(0.01, 10_000)] = 3.0
     """Passes over a task's training images. Fractions are allowed."""
+    min_steps: Annotated[int, Between(0, 10**6)] = 0
+    """Train a small task for more epochs, to reach this many steps. Giving `epochs` resets it."""
+    balance: Fraction = 0.0
+    """Draw rare classes more often: 0 leaves their shares alone, and 1 makes all equal."""
     batch_size: Annotated[int, Between(2, 65_536)] = 32
     """Images in a step."""
     optimizer: Literal["adam", "sgd", "muon"] = "adam"
@@ -39,6 +45,10 @@ class Training(Checked):
     """Mirror each image on every other pass."""
     shift: Annotated[float, Between(0, 0.5)] = 0.0
     """Move each image by up to this share of its side."""
+    pretrained: bool = True
+    """False to start from random weights, whatever the backbone."""
+    route: bool = False
+    """Keep statistics of each task's frozen features, for predicting without its name."""
     track: bool = False
     """Record test accuracy after each epoch. It is only recorded; training never sees it."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"

@@ -1,12 +1,18 @@
 """One training step, written so that it can be captured."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from clr_utils.data.batches import Batches
 from clr_utils.training.optimizers import Optimizers
+
+
+class Hooks(Protocol):
+    def before_step(self) -> None: ...
+    def after_step(self) -> None: ...
 
 
 class Step:
@@ -21,14 +27,15 @@ class Step:
         batches: Batches,
         size: int,
         loss: Callable[[Tensor, Tensor], Tensor],
+        hooks: Hooks,
         optimizers: Optimizers,
         scaler: torch.amp.GradScaler,
         precision: torch.dtype,
     ) -> None:
-        self.batches, self.size, self.loss = batches, size, loss
+        self.batches, self.size, self.loss, self.hooks = batches, size, loss, hooks
         self.optimizers, self.scaler, self.precision = optimizers, scaler, precision
         device = batches.labels.device
-        self.rows = torch.zeros(batches.batch_size, 4, dtype=torch.int64, device=device)
+        self.rows = torch.zeros(batches.plan(0).shape[1:], dtype=torch.int64, device=device)
         self.loss_sum = torch.zeros((), device=device)
 
     def __call__(self) -> None:
@@ -39,8 +46,12 @@ class Step:
             loss = self.loss(inputs, labels)
         self.scaler.scale(loss).backward()
         for optimizer in self.optimizers.each:
+            self.scaler.unscale_(optimizer)
+        self.hooks.before_step()
+        for optimizer in self.optimizers.each:
             self.scaler.step(optimizer)
         self.scaler.update()
+        self.hooks.after_step()
         self.loss_sum += loss.detach()
 
 

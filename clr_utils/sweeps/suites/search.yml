@@ -37,3 +37,13 @@ runs:
   - {<<: *twenty, penalty: 0.1, min_channels: 0.3}
   # A rate at which SGD can train the largest head, for comparing poolings.
   - {<<: *untrained, method: sgd, backbone: vresnet3, width: 20, pool: none, optimizer: sgd, lr: [0.01, 0.03]}
+  # Chapters 5 to 7: three values of each method's most sensitive setting, on four domains.
+  - &domains
+    benchmark: domains-14
+    method: sgd
+    size: 64
+    tasks: 4
+    limit: 320
+    holdout: 0.2
+    lr: [1e-3, 3e-3, 1e-2]
+    statistics: [shared, task, frozen]

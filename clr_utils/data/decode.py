@@ -1,0 +1,147 @@
+"""Splits whose images are decoded when first needed, at the size needed, into a mapped file."""
+
+import io
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import IO, Protocol
+
+import numpy as np
+
+from clr_utils.data.folders import cache_folder
+from clr_utils.data.images import Raw, own_size_limit, read_image
+from clr_utils.data.task import Split
+from clr_utils.errors import UserError, first_line, some
+from clr_utils.files import replacing
+from clr_utils.fingerprint import fingerprint
+from clr_utils.progress import progress_bar
+
+READER = 1
+"""Goes up when `read_image` changes, so that older decoded copies are not used."""
+CACHE_BYTES = 20 * 10**9
+_CHUNK = 64
+
+
+class Source(Protocol):
+    """Numbered images that are not yet decoded."""
+
+    def read(self, rows: np.ndarray) -> Iterable[tuple[str, Raw]]:
+        """The name and content of each of these rows, which are in increasing order."""
+
+    def stamp(self, rows: np.ndarray) -> object:
+        """A JSON value that changes when these images do, or None to keep no decoded copy."""
+
+
+def stamp_of(file: Path) -> tuple[str, int, int, int]:
+    status = file.stat()
+    return str(file.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Encoded(Split):
+    """Some rows of a source. Choosing among them decodes nothing."""
+
+    def __init__(
+        self, source: Source, labels: np.ndarray, rows: np.ndarray | None = None, side: int = 128
+    ) -> None:
+        self.source, self.labels, self.side = source, np.array(labels, np.int64), side
+        self.rows = np.arange(len(labels)) if rows is None else rows
+        self._sized = {side: self}
+        self._whole: tuple[Encoded, np.ndarray | slice] | None = None
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Encoded":
+        part = Encoded(self.source, self.labels[rows], self.rows[rows], self.side)
+        part._whole = self, rows
+        return part
+
+    def at(self, side: int) -> "Encoded":
+        if side not in self._sized:
+            self._sized[side] = Encoded(self.source, self.labels, self.rows, side)
+            self._sized[side]._sized, self._sized[side]._whole = self._sized, self._whole
+        return self._sized[side]
+
+    @cached_property
+    def images(self) -> np.ndarray:  # type: ignore[override]
+        if self._whole and "images" in vars(whole := self._whole[0].at(self.side)):
+            return whole.images[self._whole[1]]
+        shape = (len(self), self.side, self.side, 3)
+        stamp = self.source.stamp(self.rows)
+        if stamp is None and len(self) <= 4 * _CHUNK:
+            self._decode(buffer := io.BytesIO())
+            return np.frombuffer(buffer.getbuffer(), np.uint8).reshape(shape)
+        folder = cache_folder() / "decoded"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if stamp is None:
+            with tempfile.TemporaryFile(dir=folder) as scratch:
+                self._decode(scratch)
+                return np.memmap(scratch, np.uint8, "c", shape=shape)
+        cached = folder / f"{fingerprint(READER, self.side, stamp)}.pixels"
+        if not cached.exists():
+            _make_room(folder)
+            with replacing(cached) as file:
+                self._decode(file)
+        cached.touch()
+        return np.memmap(cached, np.uint8, "c", shape=shape)
+
+    def _decode(self, file: IO[bytes]) -> None:
+        """Write every image's pixels, or name all those that cannot be read."""
+        order, broken = np.argsort(self.rows, kind="stable"), {}
+        results = self._read(self.source.read(self.rows[order]))
+        with own_size_limit(), progress_bar("decoding", len(self), delay=2) as bar:
+            for place, result in zip(order.tolist(), results, strict=True):
+                if isinstance(result, dict):
+                    broken |= result
+                else:
+                    file.seek(place * result.nbytes)
+                    file.write(result.tobytes())
+                bar.update()
+        if broken:
+            raise Unreadable(broken)
+        file.flush()
+
+    def _read(self, named: Iterable[tuple[str, Raw]]) -> Iterator[np.ndarray | dict[str, str]]:
+        def attempt(name: str, raw: Raw) -> np.ndarray | dict[str, str]:
+            try:
+                return read_image(raw, self.side)
+            # A damaged file fails wherever its decoder happens to be, with any kind of error.
+            except Exception as error:
+                return {name: getattr(error, "strerror", None) or first_line(error)}
+
+        waiting = iter(named)
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            while chunk := list(islice(waiting, _CHUNK)):
+                yield from pool.map(attempt, *zip(*chunk, strict=True))
+
+
+class Unreadable(UserError):
+    def __init__(self, reasons: dict[str, str]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
+
+    def __str__(self) -> str:
+        named = [f"{name} ({reason})" for name, reason in self.reasons.items()]
+        return f"These images cannot be read. Convert or remove them:\n{some(named, 100)}"
+
+
+def decode_all(*splits: Split) -> None:
+    """Decode now, so that one message names the broken images of every split."""
+    broken = {}
+    for split in splits:
+        try:
+            split.images  # noqa: B018
+        except Unreadable as error:
+            broken |= error.reasons
+    if broken:
+        raise Unreadable(broken)
+
+
+def _make_room(folder: Path) -> None:
+    """Delete the copies used longest ago, beyond `CACHE_BYTES`."""
+    total = 0
+    for file in sorted(folder.glob("*.pixels"), key=os.path.getmtime, reverse=True):
+        total += file.stat().st_size
+        if total > CACHE_BYTES:
+            file.unlink(missing_ok=True)

@@ -1,0 +1,60 @@
+"""The one image reader, shared by training and prediction."""
+
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
+MAX_PIXELS = 300_000_000
+_LARGE, _ONE_LARGE_AT_A_TIME = 30_000_000, threading.Lock()
+
+Raw = Path | bytes | Image.Image
+
+
+@contextmanager
+def own_size_limit() -> Iterator[None]:
+    """Put `MAX_PIXELS` in the place of Pillow's limit, which some phones' photos exceed."""
+    pillows, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = pillows
+
+
+def read_image(raw: Raw, side: int) -> np.ndarray:
+    """An image as a viewer shows it, squeezed to a square: uint8, (side, side, 3)."""
+    if isinstance(raw, Image.Image):
+        return _pixels(ImageOps.exif_transpose(raw), side)
+    try:
+        image = Image.open(io.BytesIO(raw) if isinstance(raw, bytes) else raw, formats=FORMATS)
+    except UnidentifiedImageError:
+        raise ValueError("not an image in a known format") from None
+    with image:
+        if image.width * image.height > MAX_PIXELS:
+            raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
+        image.draft(None, (2 * side, 2 * side))  # a JPEG can skip the detail that would be lost
+        with _ONE_LARGE_AT_A_TIME if image.width * image.height > _LARGE else nullcontext():
+            ImageOps.exif_transpose(image, in_place=True)
+            return _pixels(image, side)
+
+
+def _pixels(image: Image.Image, side: int) -> np.ndarray:
+    shape, smooth = (side, side), Image.Resampling.BILINEAR
+    if image.mode.startswith(("I", "F")):
+        # Pillow's own conversion would clip these to 255, and so turn them white.
+        white = 1 if image.mode == "F" else 65535
+        values = np.asarray(image)
+        if not 0 <= values.min() <= values.max() <= white:
+            raise ValueError(f"its values are not all from 0 to {white}")
+        image = Image.fromarray((values * np.float32(255 / white)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        image = image.convert("RGBA").resize(shape, smooth)
+        image = Image.alpha_composite(Image.new("RGBA", shape, "white"), image)
+    return np.asarray(
+        (image if image.mode == "RGB" else image.convert("RGB")).resize(shape, smooth)
+    )

@@ -1,0 +1,1 @@
+"""One task, outside its model folder."""

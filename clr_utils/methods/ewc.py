@@ -1,0 +1,106 @@
+"""Elastic Weight Consolidation (Kirkpatrick et al., 2017), and its online form (Schwarz, 2018).
+
+A weight's importance to a task is its Fisher information, a mean over single examples:
+
+    Fᵢ = meanₓ Σ_y p(y | x) (∂ log p(y | x) / ∂θᵢ)²
+
+EWC keeps one spring for each task, Σₜ Fₜ (θ − θₜ)². Springs add up: that sum has the gradient of
+one spring, of stiffness Σ Fₜ, anchored at the Fₜ-weighted mean of the θₜ. So we store two numbers
+for each weight, however many tasks there are, and lose nothing. Online EWC anchors at the latest
+weights instead, and lets older importances decay.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.func import functional_call, grad, vmap
+
+from clr_utils.data.task import Task
+from clr_utils.methods.base import State
+from clr_utils.methods.penalty import Penalty, PenaltySettings
+from clr_utils.models.cost import count_values
+from clr_utils.settings import Count, Fraction
+
+_GRADIENT_VALUES = 2**26
+"""How many per-example gradient values are held at once."""
+
+
+def fisher(
+    logits: Callable[[State, Tensor], Tensor], weights: State, inputs: Tensor, shares: Tensor
+) -> State:
+    """The diagonal Fisher information. `shares` weighs each input's labels, as p(y | x) does."""
+
+    def surprise(weights: State, x: Tensor, target: Tensor) -> Tensor:
+        return -(logits(weights, x[None])[0].log_softmax(0) * target).sum()
+
+    examples, labels = shares.nonzero().unbind(1)
+    # A gradient is squared, so its share goes in as a square root.
+    targets = F.one_hot(labels, shares.shape[1]) * shares[examples, labels, None].sqrt()
+    total = {name: torch.zeros_like(weight) for name, weight in weights.items()}
+    batch = min(64, max(1, _GRADIENT_VALUES // count_values(weights.values())))
+    for rows, target in zip(examples.split(batch), targets.split(batch), strict=True):
+        gradients = vmap(grad(surprise), in_dims=(None, 0, 0))(weights, inputs[rows], target)
+        for name, each in gradients.items():
+            for gradient in each:
+                total[name].addcmul_(gradient, gradient)
+    return {name: squares / len(inputs) for name, squares in total.items()}
+
+
+@dataclass(frozen=True)
+class EWCSettings(PenaltySettings):
+    fisher_images: Count = 128
+    """How many training images the Fisher information is averaged over."""
+    fisher_labels: Literal["sampled", "all", "true"] = "sampled"
+    """One label drawn from the model for each image, the exact sum over all, or the true label."""
+
+
+class EWC(Penalty):
+    Settings: ClassVar = EWCSettings
+    defaults: ClassVar = Penalty.defaults | {"strength": 100}
+
+    def consolidate(self, task: Task) -> None:
+        new = self.measure(task)
+        total = [old + added for old, added in zip(self.importance, new, strict=True)]
+        anchors = [
+            anchor + (weight.detach() - anchor) * torch.where(both > 0, added / both, 1)
+            for anchor, weight, added, both in zip(
+                self.anchors, self.weights, new, total, strict=True
+            )
+        ]
+        self.remember(total, anchors)
+
+    def measure(self, task: Task) -> list[Tensor]:
+        """The task's Fisher information, in evaluation mode, so that no statistic moves."""
+        chosen = torch.randperm(len(task.train))[: self.settings.fisher_images].numpy()
+        images, labels = task.train.images[chosen], task.train.labels[chosen]
+        inputs = self.preprocess(torch.from_numpy(images), self.settings.size)
+        shares = self.apply(self.logits, torch.from_numpy(images)).softmax(1)
+        if self.settings.fisher_labels != "all":
+            sampled = self.settings.fisher_labels == "sampled"
+            drawn = shares.cpu().multinomial(1)[:, 0] if sampled else torch.from_numpy(labels)
+            shares = F.one_hot(drawn, len(task.classes)).to(shares)
+
+        def logits(weights: State, x: Tensor) -> Tensor:
+            return self.classify(functional_call(self.net, weights, x))
+
+        weights = {name: weight.detach() for name, weight in self.net.named_parameters()}
+        with torch.no_grad():
+            return list(fisher(logits, weights, inputs, shares).values())
+
+
+@dataclass(frozen=True)
+class OnlineSettings(EWCSettings):
+    decay: Fraction = 1.0
+    """What is left of the older importances, each time a task's are added."""
+
+
+class OnlineEWC(EWC):
+    Settings: ClassVar = OnlineSettings
+
+    def consolidate(self, task: Task) -> None:
+        pairs = zip(self.importance, self.measure(task), strict=True)
+        self.remember([self.settings.decay * old + new for old, new in pairs], [*self.weights])

@@ -1,0 +1,70 @@
+"""Learning without Forgetting (Li and Hoiem, 2017).
+
+No old image is kept. On the new task's images, each old head must go on saying what it said before
+the task began:
+
+    loss = cross-entropy + strength × Σ_heads KL(softmax(teacher / T) ‖ softmax(student / T))
+
+The teacher is a frozen copy, in evaluation mode. Each head has its own softmax, the loss is not
+scaled by T², and the old heads are trained too. There is no separate warm-up of the new head, which
+starts at zero instead.
+"""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from clr_utils.methods.base import Method
+from clr_utils.methods.heads import OneHead
+from clr_utils.methods.penalty import PenaltySettings
+from clr_utils.methods.sgd import SGD
+from clr_utils.settings import Between
+
+
+def teacher_of(method: Method) -> Callable[[Tensor], Tensor] | None:
+    """The network and its whole head, fixed as they are now; None before the first task."""
+    if not method.head:
+        return None
+    net = copy.deepcopy(method.net).eval()
+    weight, bias = (method.head[name].detach().clone() for name in ("weight", "bias"))
+    return torch.no_grad()(lambda inputs: F.linear(net(inputs), weight, bias).float())
+
+
+def distillation(student: Tensor, teacher: Tensor, temperature: float) -> Tensor:
+    log_p, log_q = ((scores.float() / temperature).log_softmax(1) for scores in (student, teacher))
+    return F.kl_div(log_p, log_q, reduction="batchmean", log_target=True)
+
+
+@dataclass(frozen=True)
+class LwFSettings(PenaltySettings):
+    temperature: Annotated[float, Between(0.1, 100)] = 2.0
+    """T, which softens both predictions."""
+
+
+class LwF(OneHead, SGD):
+    Settings: ClassVar = LwFSettings
+
+    def begin(self, classes: int) -> None:
+        self.teacher = teacher_of(self)
+        super().begin(classes)
+        self.old_heads = self.memory["classes"][:-1].tolist()
+
+    def loss(self, inputs: Tensor, labels: Tensor) -> Tensor:
+        scores = self.classify_all(self.net(inputs))
+        loss = self.cross_entropy(scores[:, self.rows], labels)
+        if self.teacher:
+            students = scores[:, : self.rows.start].split(self.old_heads, 1)
+            teachers = self.teacher(inputs).split(self.old_heads, 1)
+            for student, teacher in zip(students, teachers, strict=True):
+                drift = distillation(student, teacher, self.settings.temperature)
+                loss = loss + self.settings.strength * drift
+        return loss
+
+    @classmethod
+    def passes(cls, settings: Any) -> float:
+        return super().passes(settings) * 4 / 3
