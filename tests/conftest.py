@@ -2,9 +2,12 @@ import os
 import shlex
 import subprocess
 import sys
+import zlib
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 os.environ["TQDM_DISABLE"] = "1"
 
@@ -37,6 +40,21 @@ def learn_all(learner, tasks):
 
 def logits(learner, task):
     return learner.logits(task.test.images, task.name)
+
+
+def write_folders(folder, layout):
+    """Noisy images of mixed sizes, a colour for each class, from {split: {class: count}}."""
+    noise = np.random.default_rng(0)
+    for split, counts in layout.items():
+        for name, count in counts.items():
+            (folder / split / name).mkdir(parents=True, exist_ok=True)
+            colour = np.random.default_rng(zlib.crc32(name.encode())).integers(0, 216, 3)
+            for number in range(count):
+                pixels = colour + noise.integers(0, 40, (20 + number, 30, 3))
+                Image.fromarray(pixels.astype(np.uint8)).save(
+                    folder / split / name / f"{number}.png"
+                )
+    return folder
 
 
 def python(*arguments, **environment):

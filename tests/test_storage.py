@@ -31,7 +31,7 @@ def test_models_of_format_1_still_open(method, tasks):
 
 
 def test_records_of_format_1_still_open():
-    (record,) = load_records(FIXTURES / "format-1" / "runs")
+    (record,) = load_records(FIXTURES / "format-1" / "records")
     assert record["average_accuracy"] == sum(record["accuracy_matrix"][-1]) / 2
 
 
@@ -81,7 +81,7 @@ def test_damage_is_named(saved, tmp_path):
     file.unlink()
     with pytest.raises(UserError, match="lacks its file"):
         Learner.load(tmp_path)
-    (tmp_path / "model.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "model.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(UserError, match="Upgrade"):
         Learner.load(tmp_path)
     with pytest.raises(UserError, match="no model"):

@@ -39,11 +39,11 @@ runs:
   - {<<: *untrained, method: sgd, backbone: vresnet3, width: 20, pool: none, optimizer: sgd, lr: [0.01, 0.03]}
   # Chapters 5 to 7: three values of each method's most sensitive setting, on four domains.
   - &domains
-    benchmark: domains-14
-    method: sgd
-    size: 64
-    tasks: 4
-    limit: 320
-    holdout: 0.2
-    lr: [1e-3, 3e-3, 1e-2]
-    statistics: [shared, task, frozen]
+    {benchmark: domains-14, method: [clr, bn-only, ccll], size: 64, tasks: 4, limit: 320,
+     holdout: 0.2, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *domains, method: sgd, statistics: [shared, task, frozen]}
+  - {<<: *domains, method: linear, lr: [3e-3, 1e-2, 3e-2]}
+  - {<<: *domains, method: [eft, psp], lr: [3e-4, 1e-3, 3e-3]}
+  - {<<: *domains, method: [confit, sgd-ll, supsup], lr: [3e-3, 1e-2, 3e-2]}
+  - {<<: *domains, method: finetune, lr: [1e-4, 3e-4, 1e-3]}
+  - {<<: *domains, method: head2toe, lr: 1e-2, keep: [0.05, 0.2, 0.5]}

@@ -1,0 +1,200 @@
+"""The sharp tests of the methods whose tasks all train one network."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from conftest import learn_all, logits, tiny
+
+from clr_utils import Learner, Split
+from clr_utils.methods.ewc import fisher
+from clr_utils.methods.icarl import herd
+from clr_utils.methods.lwf import distillation
+
+EXACT = {"precision": "float32", "statistics": "shared", "lr": 0.05}
+
+
+def weights(learner):
+    return torch.cat([p.detach().flatten() for p in learner.method.net.parameters()])
+
+
+def rival(task):
+    """The same images, under other labels."""
+    train, test = (Split(s.images, (s.labels + 1) % 10) for s in (task.train, task.test))
+    return replace(task, name="rival", train=train, test=test)
+
+
+@pytest.fixture(scope="module")
+def plain(tasks):
+    return learn_all(tiny("sgd", **EXACT), tasks[:2])
+
+
+@pytest.mark.parametrize("method", ["ewc", "online-ewc", "si", "lwf", "er"])
+def test_with_nothing_to_protect_a_method_is_sgd(method, tasks, plain):
+    off = {"per_class" if method == "er" else "strength": 0}
+    learner = learn_all(tiny(method, **EXACT, **off), tasks[:2])
+    torch.testing.assert_close(weights(learner), weights(plain), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("method", "on"), [("ewc", 1000), ("online-ewc", 1000), ("si", 100), ("lwf", 10), ("er", 10)]
+)
+def test_protection_keeps_the_old_outputs_closer(method, on, tasks):
+    drift = []
+    for value in (0, on):
+        setting = {"per_class" if method == "er" else "strength": value}
+        learner = tiny(method, **EXACT | {"statistics": "frozen"}, epochs=4, **setting)
+        learner.learn(tasks[0])
+        before = learner.evaluate(tasks[0]).loss
+        learner.learn(tasks[1])
+        drift.append(learner.evaluate(tasks[0]).loss - before)
+    assert drift[1] < drift[0]
+
+
+@pytest.mark.parametrize("images", [1, 7, 64])
+def test_fisher_matches_softmax_regressions_closed_form(images):
+    generator = torch.Generator().manual_seed(0)
+    x, w = torch.randn(images, 5, generator=generator), torch.randn(3, 5, generator=generator)
+    p = (x @ w.T).softmax(1)
+    found = fisher(lambda weights, x: x @ weights["w"].T, {"w": w}, x, p)
+    torch.testing.assert_close(found["w"], (p * (1 - p)).T @ x.square() / images)
+
+
+def test_measuring_fisher_moves_nothing(tasks):
+    method = learn_all(tiny("ewc"), tasks[:1]).method
+    before = {name: tensor.clone() for name, tensor in method.net.state_dict().items()}
+    assert all(importance.any() for importance in method.measure(tasks[0]))
+    assert all(torch.equal(v, before[k]) for k, v in method.net.state_dict().items())
+
+
+def test_ewcs_one_spring_pulls_as_a_spring_for_each_task_would(tasks):
+    learner, springs = tiny("ewc", strength=1e-2, **EXACT), []
+    method, measure = learner.method, learner.method.measure
+
+    def spy(task):
+        new = measure(task)
+        springs.append((new[0], method.weights[0].detach().clone()))
+        return new
+
+    method.measure = spy
+    learn_all(learner, tasks)
+    method.begin(2)
+    for weight in method.weights:
+        weight.grad = torch.zeros_like(weight)
+    first = method.weights[0]
+    first.data += 0.01
+    method.before_step()
+    torch.testing.assert_close(first.grad, sum(1e-2 * f * (first - at) for f, at in springs))
+
+
+def test_online_ewc_is_ewc_for_two_tasks_and_then_follows_the_latest(tasks):
+    online, each = (learn_all(tiny(m, strength=10), tasks[:2]) for m in ("online-ewc", "ewc"))
+    torch.testing.assert_close(weights(online), weights(each), atol=1e-3, rtol=0)
+    assert torch.equal(online.method.memory["anchor.0.weight"], online.method.net[0].weight)
+    assert not torch.equal(each.method.memory["anchor.0.weight"], each.method.net[0].weight)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_sis_path_integral_is_the_fall_in_loss(optimizer, tasks):
+    small = {"lr": 1e-2 if optimizer == "sgd" else 1e-4, "momentum": 0, "optimizer": optimizer}
+    learner = tiny("si", **EXACT | small, batch_size=64, epochs=10, shift=0, balance=0)
+    method, begin = learner.method, learner.method.begin
+
+    def with_a_fixed_head(classes):
+        begin(classes)
+        torch.nn.init.normal_(method.head["weight"], std=0.3)
+
+    method.begin, method.trainable = with_a_fixed_head, lambda: method.weights
+    loss = learner.learn(tasks[0]).history["loss"]
+    assert sum(path.sum() for path in method.path) == pytest.approx(loss[0] - loss[-1], rel=0.1)
+
+
+def test_lwf_has_nothing_to_correct_until_the_student_moves(tasks):
+    method = learn_all(tiny("lwf"), tasks[:2]).method
+    method.begin(6)
+    x = method.preprocess(torch.from_numpy(tasks[2].train.images[:8]), 16)
+    labels = torch.zeros(8, dtype=torch.int64)
+    method.net.eval()
+    method.loss(x, labels).backward()
+    assert method.head["weight"].grad[:20].abs().max() < 1e-6
+    # Raising one head's scores together changes nothing, for each has its own softmax.
+    before = method.loss(x, labels)
+    method.head["bias"].data[:10] += 5
+    torch.testing.assert_close(method.loss(x, labels), before)
+    assert distillation(torch.eye(3), torch.zeros(3, 3), 2) > 0
+
+
+def test_er_pairs_batches_and_scores_old_images_with_their_own_heads(tasks):
+    few, many = (learn_all(tiny("er", per_class=n), tasks[:1]) for n in (1, 6))
+    assert len(few.method.memory["labels"]) == 10
+    assert few.learn(tasks[1]).images == many.learn(tasks[1]).images
+    method = few.method
+    method.begin(6)
+    batches = method.batches(tasks[2].train)
+    inputs, labels = batches.make(batches.plan(1)[0], 16)
+    assert (labels >= 20).tolist() == [True] * 16 + [False] * 16
+    method.loss(inputs[labels < 10], labels[labels < 10]).backward()
+    assert method.head["bias"].grad[:10].any() and not method.head["bias"].grad[10:].any()
+
+
+def test_sgd_ll_keeps_its_features_and_overwrites_its_head(starter):
+    task, learner = starter[0].limit(200), tiny("sgd-ll", pool="none", epochs=10)
+    start = weights(learner)
+    learner.learn(task)
+    before = learner.evaluate(task).accuracy
+    learner.learn(rival(task))
+    assert torch.equal(weights(learner), start)
+    assert before > 40 and learner.evaluate(task).accuracy < before / 3
+
+
+def test_herding_matches_brute_force():
+    features = torch.randn(20, 4, generator=torch.Generator().manual_seed(0))
+    chosen = []
+    for _ in range(8):
+        left = [row for row in range(20) if row not in chosen]
+        gaps = [(features[[*chosen, row]].mean(0) - features.mean(0)).norm() for row in left]
+        chosen.append(left[np.argmin(gaps)])
+    assert herd(features, 8) == chosen
+
+
+def test_icarl_keeps_a_prefix_and_is_scored_among_all_classes(tasks):
+    learner = learn_all(tiny("icarl", exemplars=40), tasks[:1])
+    first, means = learner.method.old(), learner.method.memory["means"]
+    learner.learn(replace(tasks[0], name="twin"))
+    now = learner.method.old()
+    assert len(first) == len(now) == 40
+    assert np.array_equal(now[now.labels == 3].images, first[first.labels == 3].images[:2])
+    assert not torch.allclose(learner.method.memory["means"][:10], means)
+    found = learner.predict(tasks[0].test.images)
+    truth = [("clothes", tasks[0].classes[label]) for label in tasks[0].test.labels]
+    right = np.mean([guess[:2] == answer for guess, answer in zip(found, truth, strict=True)])
+    assert {guess.task for guess in found} == {"clothes", "twin"}
+    assert learner.evaluate(tasks[0]).accuracy == 100 * right
+
+
+def test_rps_never_moves_what_an_earlier_path_used(starter):
+    first, *later = (task.limit(120) for task in starter[:3])
+    learner = learn_all(tiny("rps", trials=2, epochs=1, exemplars=20), [first])
+    for task in later:
+        before = {k: v.clone() for k, v in learner.method.net.state_dict().items()}
+        learner.learn(task)
+        after = learner.method.net.state_dict()
+        assert all(torch.equal(tensor, after[name]) for name, tensor in before.items())
+        assert len(after) > len(before)
+    assert len(learner.method.memory["paths"]) == 3
+
+
+def test_rps_starts_as_the_pretrained_resnet():
+    x = torch.randn(2, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+    plain, paths = (Learner(m, size=32, device="cpu").method for m in ("sgd", "rps"))
+    paths.blocks[0].hold([0, 3])
+    torch.testing.assert_close(paths.net.eval()(x), plain.net.eval()(x))
+
+
+def test_each_task_can_keep_its_own_statistics(tasks):
+    still = tiny("sgd", statistics="task", lr=0)
+    still.learn(tasks[0])
+    mean = still.tasks["clothes"].state["1.running_mean"]
+    logits(learn_all(still, tasks[1:2]), tasks[0])
+    assert mean.any() and torch.equal(still.method.net[1].running_mean, mean)
