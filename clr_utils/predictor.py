@@ -92,7 +92,8 @@ class Predictor:
             classes = self.tasks[task].classes
             pairs = zip(labels.tolist(), probabilities.tolist(), strict=True)
             return [Prediction(task, classes[label], probability) for label, probability in pairs]
-        chosen, found = self._route(split), {}
+        chosen = self._route(split)
+        found: dict[int, Prediction] = {}
         for number in chosen.unique().tolist():
             rows = (chosen == number).nonzero()[:, 0].numpy()
             predictions = self._predict(split[rows], [*self.tasks][number])

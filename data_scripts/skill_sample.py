@@ -11,13 +11,12 @@ from PIL import Image
 
 from clr_utils.data.folders import drafting
 from clr_utils.data.recipe import Recipe
+from clr_utils.data.skill import cap
 from clr_utils.data.writer import Row, write_split
 from clr_utils.progress import progress_bar
 from data_scripts.skill_sources import Example
 
-CAPS = {"train": 2560, "test": 256}
-DOUBLED_FROM = 60
-"""Tasks with this many classes, or more, get twice the caps."""
+SPLITS = ("train", "test")
 LARGE = Recipe(short_side=256, long_side=None, quality=90)
 """For images with many more pixels than the 224 by 224 that the paper trains on."""
 
@@ -25,8 +24,7 @@ LARGE = Recipe(short_side=256, long_side=None, quality=90)
 def sample(examples: Sequence[Example]) -> list[Example]:
     """A fixed random choice, of equally many from each class as far as its size allows."""
     classes = len({example.label for example in examples})
-    factor = 2 if classes >= DOUBLED_FROM else 1
-    share = {split: math.ceil(factor * cap / classes) for split, cap in CAPS.items()}
+    share = {split: cap(split, classes) for split in SPLITS}
     pools: dict[str, dict[str, list[int]]] = defaultdict(lambda: {"train": [], "test": []})
     for index in np.random.default_rng(0).permutation(len(examples)).tolist():
         pools[examples[index].label][examples[index].split].append(index)
@@ -35,7 +33,7 @@ def sample(examples: Sequence[Example]) -> list[Example]:
         if not pool["test"]:
             held = min(share["test"], math.ceil(len(pool["train"]) / 10))
             pool = {"train": pool["train"][held:], "test": pool["train"][:held]}
-        chosen |= {index: split for split in CAPS for index in pool[split][: share[split]]}
+        chosen |= {index: split for split in SPLITS for index in pool[split][: share[split]]}
     # In their first order, the images are read in one pass over the source.
     return [examples[index]._replace(split=chosen[index]) for index in sorted(chosen)]
 
@@ -45,14 +43,14 @@ def store(examples: Sequence[Example], classes: int, folder: Path) -> None:
     names = sorted({example.label for example in examples})
     if len(names) != classes:
         raise ValueError(f"it has {len(names)} classes, not {classes}")
-    rows: dict[str, list[Row]] = {split: [] for split in CAPS}
+    rows: dict[str, list[Row]] = {split: [] for split in SPLITS}
     chosen = sample(examples)
     with progress_bar(f"Storing {folder.name}", len(chosen)) as bar:
         for split, label, read in chosen:
             rows[split].append(Row(_shrink(read()), names.index(label)))
             bar.update()
     with drafting(folder) as draft:
-        for split in CAPS:
+        for split in SPLITS:
             write_split(draft / f"{split}.parquet", names, rows[split])
 
 

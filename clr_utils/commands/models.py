@@ -42,7 +42,7 @@ def learn(
     from clr_utils.data.own import load_task
 
     choices = with_pairs("--set", settings, given(size=size, epochs=epochs, seed=seed))
-    own = {name: choices.pop(name) for name in ("size", "epochs", "seed") if name in choices}
+    own = given(**{name: choices.pop(name, None) for name in ("size", "epochs", "seed")})
     choices |= given(method=method, backbone=backbone)
     loaded = load_task(data, task)
 
@@ -84,7 +84,8 @@ def predict(
 
     from clr_utils.learner import Learner
 
-    learner, broken = Learner.load(model, device, None if task is None else [task]), {}
+    learner = Learner.load(model, device, None if task is None else [task])
+    broken: dict[str, str] = {}
     step = _PREDICTED_AT_ONCE if learner.method.batch_free else len(files)
     for batch in (files[start : start + step] for start in range(0, len(files), step)):
         try:

@@ -24,7 +24,7 @@ STARTER_TASKS = ("clothes", "digits", "counting", "shapes", "textures")
 class Selection(Checked):
     """Which part of a benchmark to use."""
 
-    optional = ("order",)
+    optional = ("order", "shots")
 
     tasks: Count | None = None
     """Keep only the first so many tasks."""
@@ -36,6 +36,8 @@ class Selection(Checked):
     """The seed that deals out the classes of `cifar100-20-random`."""
     order: Seed | None = None
     """A seed that shuffles the chosen tasks."""
+    shots: Count | None = None
+    """Train on at most so many images of each class."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,8 @@ def _random_groups(selection: Selection) -> list[Task]:
 
 def _capped(task: Task) -> Task:
     """The CLR paper's sample of a task: the same number of images from each class."""
-    classes = len(task.classes)
-    train, test = (5120, 512) if classes >= 60 else (2560, 256)
-    return replace(
-        task,
-        train=task.train.of_each_class(max(1, round(train / classes))),
-        test=task.test.of_each_class(max(1, round(test / classes))),
-    )
+    train, test = (skill.cap(split, len(task.classes)) for split in ("train", "test"))
+    return replace(task, train=task.train.of_each_class(train), test=task.test.of_each_class(test))
 
 
 def _of_folders(
@@ -142,6 +139,8 @@ def load_benchmark(
         tasks = [tasks[i] for i in np.random.default_rng(selection.order).permutation(count)]
     if selection.holdout:
         tasks = [task.hold_out(selection.holdout) for task in tasks]
+    if shots := selection.shots:
+        tasks = [replace(task, train=task.train.of_each_class(shots)) for task in tasks]
     if selection.limit:
         tasks = [task.limit(selection.limit) for task in tasks]
     return [task.at(size) for task in tasks] if size else tasks

@@ -88,7 +88,8 @@ class Encoded(Split):
 
     def _decode(self, file: IO[bytes]) -> None:
         """Write every image's pixels, or name all those that cannot be read."""
-        order, broken = np.argsort(self.rows, kind="stable"), {}
+        order = np.argsort(self.rows, kind="stable")
+        broken: dict[str, str] = {}
         results = self._read(self.source.read(self.rows[order]))
         with own_size_limit(), progress_bar("decoding", len(self), delay=2) as bar:
             for place, result in zip(order.tolist(), results, strict=True):
@@ -128,7 +129,7 @@ class Unreadable(UserError):
 
 def decode_all(*splits: Split) -> None:
     """Decode now, so that one message names the broken images of every split."""
-    broken = {}
+    broken: dict[str, str] = {}
     for split in splits:
         try:
             split.images  # noqa: B018

@@ -47,12 +47,12 @@ def read_task(data: Any, name: str | None = None, test: Any = None) -> Task:
         return Task(name, classes, train, _numbered(scored, classes))
     if "val" in splits:
         note = f"{name} has no labelled test split, so it is scored on val."
-        return Task(name, classes, train, _numbered(splits["val"], classes), note)
+        return Task(name, classes, train, _numbered(splits["val"], classes), note=note)
     if np.bincount(train.labels).max() < 1 / HELD_OUT:
         raise UserError(f"{name} has no test split, and too few images to spare any for one.")
     kept, held = train.divide(HELD_OUT)
     note = f"{name} has no test split, so {len(held)} of its {len(train)} images are held out."
-    return Task(name, classes, kept, held, note)
+    return Task(name, classes, kept, held, note=note)
 
 
 def load_scored(data: Any, classes: Sequence[str]) -> Split:

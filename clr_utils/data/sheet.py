@@ -74,14 +74,15 @@ def _rows(sheet: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _places(sheet: Path, header: list[str]) -> dict[str, int]:
     plain = ["".join(filter(str.isalpha, cell.lower())) for cell in header]
-    places = {}
+    places: dict[str, int] = {}
     for name, spellings in COLUMNS.items():
         found = [place for place, cell in enumerate(plain) if cell == name]
         found = found or [place for place, cell in enumerate(plain) if cell in spellings]
         if len(found) > 1:
             rivals = " and ".join(header[place] for place in found)
             raise UserError(f"In {sheet}, {rivals} could each be the {name}. Name just one {name}.")
-        places |= dict.fromkeys([name] * len(found), *found)
+        if found:
+            places[name] = found[0]
     return places
 
 

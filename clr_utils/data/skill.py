@@ -52,3 +52,9 @@ def locate(task: str) -> Path:
             "`python -m data_scripts.skill --check` lists them, with where to get each."
         )
     return folder(task)
+
+
+def cap(split: str, classes: int) -> int:
+    """How many images of each class the paper samples for `train` or `test`."""
+    images = {"train": 2560, "test": 256}[split] * (2 if classes >= 60 else 1)
+    return max(1, round(images / classes))

@@ -1,7 +1,7 @@
 """A task: class names, and labelled images to train and test on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,7 +86,7 @@ class Task:
     classes: tuple[str, ...]
     train: Split
     test: Split
-    note: str = ""
+    note: str = field(default="", kw_only=True)
     """Where the test images came from, if the data had no test split."""
 
     def __post_init__(self) -> None:

@@ -128,18 +128,15 @@ def _stage(
     started = time.perf_counter()
     shared = count_bytes(learner.method.shared_state().values())
     log = learner.learn(*group, advance=advance)
-    training = time.perf_counter() - started
-    grown = count_bytes(learner.method.shared_state().values()) - shared
+    training = round((time.perf_counter() - started) / len(group), 3)
+    grown = (count_bytes(learner.method.shared_state().values()) - shared) // len(group)
     extras, costs = learner.method.extras(), []
     for task in group:
         learner.switch(task.name)
         parameters, flops = learner.method.task_parameters(), learner.method.flops()
         stored = count_bytes(learner.tasks[task.name].state.values())
-        costs.append({"parameters": parameters, "bytes": stored, "flops": flops})
-        costs[-1] |= {
-            "shared_bytes": grown // len(group),
-            "seconds": round(training / len(group), 3),
-        }
+        own = {"parameters": parameters, "bytes": stored, "flops": flops}
+        costs.append(own | {"shared_bytes": grown, "seconds": training})
     scores = known + [learner.evaluate(task) for task in tasks[len(known) : len(learner.tasks)]]
     seconds = time.perf_counter() - started
     stage = {"scores": scores, "costs": costs, "extras": extras, "log": vars(log), "time": seconds}

@@ -47,7 +47,7 @@ class Head2Toe(LinearProbe):
         layers = []
 
         def pool(_: nn.Module, given: tuple[Tensor], __: Tensor) -> None:
-            _, channels, side, _ = given[0].shape
+            channels, side = given[0].shape[1:3]
             cells = max(1, round(math.sqrt(self.settings.layer_features / channels)))
             layers.append(F.avg_pool2d(given[0], math.ceil(side / cells), ceil_mode=True))
 
