@@ -18,11 +18,14 @@ from clr_utils.plots.tiles import kernel_tiles, map_tiles
 
 SIDE = 128
 
-# Text takes the page's own colour, so that it suits a light or a dark theme.
+# Text takes the page's own colour, so it needs none of the pale panel that the dark theme adds.
 _STYLE = f"""
-.clr-slider {{max-width: 36em; margin: 1em auto; font-variant-numeric: tabular-nums}}
+.text_html:has(.clr-slider) {{
+  background: none !important; color: inherit !important; padding: 0 !important
+}}
+.clr-slider {{max-width: 33em; margin: 1em auto; font-variant-numeric: tabular-nums}}
 .clr-slider label {{display: block; margin: 0; font-weight: bold}}
-.clr-slider input {{display: block; width: 100%; height: 2.2em; accent-color: {BLUE}}}
+.clr-slider input {{display: block; width: 100%; height: 2em; margin: 6px 0; accent-color: {BLUE}}}
 .clr-slider .tiles {{display: grid; grid-template-columns: repeat(4, 1fr); gap: 6px}}
 .clr-slider .tiles, .clr-slider .line {{font-size: 0.85em; text-align: center}}
 .clr-slider .line {{display: flex; align-items: center; gap: 0.8em; margin: 2px 0 8px}}

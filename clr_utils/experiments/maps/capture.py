@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from clr_utils.data.task import Task
+from clr_utils.errors import UserError
 from clr_utils.learner import Learner
 
 TARGETS = {"finetune": "Fine-tuned", "scratch": "From scratch"}
@@ -54,11 +55,16 @@ class Pair:
     @classmethod
     def of(cls, source: Maps, target: Maps) -> "Pair":
         channels = (source.alive() & target.alive()).nonzero().flatten()
+        if len(channels) < 2:
+            raise UserError("These feature maps hardly vary. Try more epochs or a larger size.")
         return cls(source.standardised(channels), target.standardised(channels), channels.tolist())
 
 
 def feature_maps(learner: Learner, task: Task) -> dict[str, Maps]:
-    """The maps of every fourth convolution that would have a CLR layer, from the first on."""
+    """The maps of every fourth convolution that would have a CLR layer, from the first on.
+
+    The last is never among them, because its maps can be smaller than a kernel.
+    """
     learner.switch(task.name)
     method = learner.method
     spatial = [
@@ -66,7 +72,7 @@ def feature_maps(learner: Learner, task: Task) -> dict[str, Maps]:
         for name, conv in method.net.named_modules()
         if isinstance(conv, nn.Conv2d) and conv.kernel_size != (1, 1)
     ]
-    names: dict[nn.Module, str] = dict(spatial[::4])
+    names: dict[nn.Module, str] = dict(spatial[:-1:4])
     outputs: dict[str, list[Tensor]] = {name: [] for name in names.values()}
 
     def keep(conv: nn.Module, _: object, output: Tensor) -> None:
