@@ -66,7 +66,7 @@ def feature_maps(learner: Learner, task: Task) -> dict[str, Maps]:
     The last is never among them, because its maps can be smaller than a kernel.
     """
     learner.switch(task.name)
-    method = learner.method
+    method, task = learner.method, task.at(learner.method.settings.size)
     spatial = [
         (conv, name)
         for name, conv in method.net.named_modules()

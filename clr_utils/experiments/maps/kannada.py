@@ -11,33 +11,43 @@ from typing import Any
 
 from torch import Tensor
 
+from clr_utils.data import domains
 from clr_utils.data.benchmarks import load_benchmark
 from clr_utils.data.task import Task
 from clr_utils.errors import UserError
 from clr_utils.experiments.maps.capture import IMAGES, TARGETS, Pair, feature_maps, recipes
 from clr_utils.experiments.maps.fit import Fit
 from clr_utils.experiments.provenance import provenance
+from clr_utils.experiments.request import Request
+from clr_utils.experiments.runner import make_learner
 from clr_utils.files import write_atomically
-from clr_utils.learner import Learner
 
 FILE = Path(__file__).with_suffix(".json")
 COMMAND = "python -m clr_utils.experiments.maps.kannada"
 BENCHMARK, TASK, BACKBONE = "domains-14", "kannada_mnist", "resnet18"
-SIZE, LIMIT, EPOCHS, SEED = 64, 2000, 6, 0
+SIZE, LIMIT, EPOCHS, SEED = 64, 1600, 6, 0
 
 
 def stored() -> dict[str, Any]:
     return json.loads(FILE.read_bytes())
 
 
-def measure(task: Task, size: int, epochs: float) -> dict[str, Any]:
+def requests() -> dict[str, Request]:
+    shared = {"backbone": BACKBONE, "seed": SEED, "size": SIZE, "limit": LIMIT}
+    return {
+        method: Request.of(BENCHMARK, method, **shared, **settings)
+        for method, settings in recipes(EPOCHS).items()
+    }
+
+
+def measure(task: Task) -> dict[str, Any]:
     """Train the three networks, and fit the first layer's maps to each target's."""
     started, networks, first = time.perf_counter(), {}, {}
-    for method, settings in recipes(epochs).items():
-        learner = Learner(method, BACKBONE, seed=SEED, size=size, **settings)
+    for method, request in requests().items():
+        learner = make_learner(request)
         learner.learn(task)
         accuracy = round(learner.evaluate(task).accuracy, 2)
-        networks[method] = {"accuracy": accuracy, "settings": learner.settings}
+        networks[method] = {"accuracy": accuracy, "settings": request.settings}
         layer, first[method] = next(iter(feature_maps(learner, task).items()))
     return {
         "task": task.name,
@@ -70,8 +80,11 @@ def _short(values: Tensor) -> list[float]:
 
 def main() -> None:
     try:
-        tasks = {task.name: task for task in load_benchmark(BENCHMARK, size=SIZE, limit=LIMIT)}
-        result = {"command": COMMAND, "benchmark": BENCHMARK} | measure(tasks[TASK], SIZE, EPOCHS)
+        # The tasks after it need not be fetched.
+        tasks = load_benchmark(
+            BENCHMARK, size=SIZE, limit=LIMIT, tasks=domains.TASKS.index(TASK) + 1
+        )
+        result = {"command": COMMAND, "benchmark": BENCHMARK} | measure(tasks[-1])
     except UserError as error:
         sys.exit(str(error))
     write_atomically(FILE, json.dumps(result).encode() + b"\n")
