@@ -36,7 +36,8 @@ _STYLE = f"""
 .clr-slider .bar .optimum {{top: -4px; height: 14px; border-right: 2px solid}}
 .clr-slider img {{
   width: 100%; min-width: 0; aspect-ratio: 1; margin: 0 !important; filter: none !important;
-  border-radius: 8px !important; object-fit: cover; object-position: 0 var(--at, 0%)
+  border-radius: 8px !important; object-fit: cover; object-position: 0 var(--at, 0%);
+  background: none !important; outline: 1px solid #8884; outline-offset: -1px
 }}
 .clr-slider .kernel {{image-rendering: pixelated}}
 """
