@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: notebooks/01_forgetting
       - file: notebooks/02_clr_layer
+      - file: notebooks/03_feature_maps
       - file: notebooks/04_clr_cifar100
   - caption: Packing tasks into one network
     chapters:

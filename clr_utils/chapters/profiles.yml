@@ -10,6 +10,13 @@
 02_clr_layer:
   reads: []
   profiles: *pretrained
+03_feature_maps:
+  reads: []
+  profiles:
+    smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 3, limit: 16, batch_size: 8}
+    quick: {benchmark: starter, epochs: 3, tasks: 3}
+    laptop: {benchmark: starter, size: 128, epochs: 12, tasks: 3}
+    paper: {benchmark: starter, size: 224, epochs: 30, tasks: 3}
 04_clr_cifar100:
   reads: [cifar100-10]
   profiles: {<<: *pretrained, laptop: {benchmark: cifar100-10}}
