@@ -61,6 +61,8 @@ COLUMNS = {
     "parameters_per_task": ("Parameters a task", "{:,.0f}"),
     "bytes_per_task": ("Bytes a task", "{:,.0f}"),
     "flops_ratio": ("FLOP ratio", "{:.3f}"),
+    "task_accuracy": ("Right task", "{:.1f}"),
+    "oracle_free_accuracy": ("Without the task", "{:.1f}"),
 }
 
 
@@ -72,3 +74,21 @@ def metric_table(records: Mapping[str, Record], *metrics: str) -> pd.DataFrame:
         values = (record[metric] for record in records.values())
         table[title] = [None if value is None else form.format(value) for value in values]
     return table
+
+
+def cost_table(records: Mapping[str, Record], unit: str) -> pd.DataFrame:
+    """What each method costs, best first. Time is relative to that of the record named `unit`."""
+
+    def seconds(record: Record) -> float:
+        return sum(cost["seconds"] for cost in record["task_costs"])
+
+    rows = {
+        name: {
+            "Accuracy": record["average_accuracy"],
+            "kB a task": f"{record['growth_per_task'] / 1e3:,.0f}",
+            "FLOPs": f"{record['flops_ratio']:.3f}",
+            "Time": seconds(record) / seconds(records[unit]),
+        }
+        for name, record in records.items()
+    }
+    return pd.DataFrame.from_dict(rows, "index").sort_values("Accuracy", ascending=False)

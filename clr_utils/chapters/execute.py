@@ -33,8 +33,8 @@ def check_parameters(notebook: Path, names: Iterable[str]) -> None:
 def identity(notebook: Path, parameters: Mapping[str, Any]) -> str:
     """Changes with the notebook, its parameters, the package, or the records that it reads."""
     package = Path(clr_utils.__file__).parent
-    kinds = (".py", ".yml", ".csv", ".parquet")
-    files = [file for file in sorted(package.rglob("*")) if file.suffix in kinds]
+    kinds = (".py", ".yml", ".csv", ".parquet", ".json")
+    files = [f for f in sorted(package.rglob("*")) if f.suffix in kinds and f.parent != REFERENCE]
     known = notebook.stem in CHAPTERS
     files += reference_files(notebook.stem) if known else sorted(REFERENCE.glob("*.json"))
     return fingerprint(dict(parameters), *(file.read_bytes() for file in (notebook, *files)))

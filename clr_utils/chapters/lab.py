@@ -37,6 +37,8 @@ class Lab:
     ) -> None:
         self.chapter, self.profile, self.runs = chapter, profile, Path(runs)
         self.choices = profile_choices(chapter, profile)
+        self.tuned: dict[str, dict[str, Any]] = self.choices.pop("tuned", {})
+        """Settings for single methods, where a search on this benchmark beat their defaults."""
         untrained = "width" in self.choices
         self.default_backbone = "gem-resnet18" if untrained else "resnet18"
         self.choices |= {"seed": seed} if seed != 0 else {}
@@ -57,7 +59,7 @@ class Lab:
         # Epochs over stored features are nearly free, so such a method keeps its own number.
         own = ("epochs", "grow") if method_class(method).cached else ()
         given = {name: value for name, value in self.choices.items() if name not in own}
-        choices = {"backbone": self.default_backbone} | given | choices
+        choices = {"backbone": self.default_backbone} | self.tuned.get(method, {}) | given | choices
         return Request.of(choices.pop("benchmark"), method, **choices)
 
     def run(self, method: str, **choices: Any) -> Record:
@@ -92,8 +94,9 @@ class Reference(Lab):
         raise UserError(f"There is no reference record of: {request.command}")
 
     def seeds(self, method: str) -> list[Record]:
-        """Three seeds of one untrained network, from which the chapters on those judge noise."""
-        return [self.run(method, backbone="vresnet3", seed=seed) for seed in range(3)]
+        """Three seeds of one run, from which a chapter judges noise."""
+        network = {"backbone": "vresnet3"} if "width" in self.choices else {}
+        return [self.run(method, seed=seed, **network) for seed in range(3)]
 
     def show(self, item: Shown, caption: str) -> None:
         show(item, caption, "Reference")

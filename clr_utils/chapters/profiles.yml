@@ -20,6 +20,16 @@
 04_clr_cifar100:
   reads: [cifar100-10]
   profiles: {<<: *pretrained, laptop: {benchmark: cifar100-10}}
+05_baselines: &domains
+  reads: [domains-14]
+  profiles: &many
+    smoke: {benchmark: starter, backbone: gem-resnet18, width: 4, blocks: [1, 1], size: 16,
+            epochs: 1, tasks: 2, limit: 32, batch_size: 16}
+    quick: {benchmark: starter, size: 32, epochs: 3, tasks: 3, limit: 192}
+    laptop: {benchmark: domains-14, size: 64, limit: 500}
+    paper: {benchmark: domains-14, size: 224, epochs: 10}
+06_many_domains: *domains
+07_clr_ablations: *domains
 08_espn:
   reads: [cifar100-20, cifar100-20-random]
   profiles: &untrained
@@ -33,3 +43,17 @@
     <<: *untrained
     quick: {benchmark: starter, width: 8, epochs: 3, tasks: 2, batch_size: 32}
 10_pooling: *architecture
+11_no_oracle:
+  reads: [domains-14, cifar100-10]
+  profiles:
+    smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 2, limit: 24}
+    quick: {benchmark: starter, size: 32, epochs: 4, tasks: 4, limit: 200}
+    laptop: {benchmark: domains-14, size: 64, limit: 500}
+    paper: {benchmark: domains-14, size: 224, epochs: 10}
+12_your_images:
+  reads: [domains-14]
+  profiles:
+    smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 2, limit: 50}
+    quick: {benchmark: starter, size: 32, epochs: 6, tasks: 2, limit: 250}
+    laptop: {benchmark: starter, size: 128, tasks: 2}
+    paper: {benchmark: starter, size: 224, tasks: 2}

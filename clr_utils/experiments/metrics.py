@@ -8,6 +8,7 @@ earlier stage is None when there is none.
 import math
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 Matrix = Sequence[Sequence[float]]
 
@@ -15,6 +16,19 @@ Matrix = Sequence[Sequence[float]]
 def final_average(matrix: Matrix) -> float:
     """The mean over all tasks after the last one: average accuracy, or average loss."""
     return fmean(matrix[-1])
+
+
+def running_average(accuracy: Matrix) -> list[float]:
+    """After each stage, the mean over the tasks so far."""
+    return [fmean(row) for row in accuracy]
+
+
+def bootstrap(accuracies: Sequence[float], draws: int = 50_000) -> Any:
+    """Means of 1, 2, 3 and so on of these tasks, drawn with replacement: (draws, tasks)."""
+    import numpy as np
+
+    drawn = np.random.default_rng(0).choice(accuracies, (draws, len(accuracies)))
+    return drawn.cumsum(1) / np.arange(1, len(accuracies) + 1)
 
 
 def learning_accuracy(accuracy: Matrix) -> float:

@@ -22,7 +22,7 @@ from torch import Tensor
 from clr_utils.methods.base import Method
 from clr_utils.methods.heads import OneHead
 from clr_utils.methods.penalty import PenaltySettings
-from clr_utils.methods.sgd import SGD
+from clr_utils.methods.sgd import PROTECTED, SGD
 from clr_utils.settings import Between
 
 
@@ -48,6 +48,7 @@ class LwFSettings(PenaltySettings):
 
 class LwF(OneHead, SGD):
     Settings: ClassVar = LwFSettings
+    defaults: ClassVar = PROTECTED
 
     def begin(self, classes: int) -> None:
         self.teacher = teacher_of(self)

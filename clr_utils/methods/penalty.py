@@ -13,7 +13,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from clr_utils.methods.sgd import SGD, SharedSettings
+from clr_utils.methods.sgd import PROTECTED, SGD, SharedSettings
 from clr_utils.settings import Strength
 
 
@@ -25,7 +25,7 @@ class PenaltySettings(SharedSettings):
 
 class Penalty(SGD):
     Settings: ClassVar = PenaltySettings
-    defaults: ClassVar = SGD.defaults | {"statistics": "task"}
+    defaults: ClassVar = PROTECTED
 
     def begin(self, classes: int) -> None:
         super().begin(classes)

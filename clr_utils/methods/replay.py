@@ -1,16 +1,20 @@
 """What ER, iCaRL and RPS-Net share: old images, kept as bytes and without augmentation."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 
 from clr_utils.data.batches import joined, resized
 from clr_utils.data.task import Split
 from clr_utils.methods.heads import OneHead
-from clr_utils.methods.sgd import SGD
+from clr_utils.methods.sgd import PROTECTED, SGD
 
 
 class Replay(OneHead, SGD):
     """Labels here number the classes of all tasks, as the rows of the head do."""
+
+    defaults: ClassVar = PROTECTED
 
     def numbered(self, split: Split) -> Split:
         """A split of the active task, with such labels."""

@@ -23,6 +23,10 @@ class SharedSettings(Training):
     """BatchNorm's statistics follow the latest task, belong to each task, or stay as pretrained."""
 
 
+PROTECTED: dict[str, Any] = {"optimizer": "sgd", "lr": 1e-3, "statistics": "frozen"}
+"""Where the methods that protect a shared network start: the best of SGD's own search."""
+
+
 class SGD(Method):
     Settings: ClassVar[type[Training]] = SharedSettings
     defaults: ClassVar[dict[str, Any]] = {"optimizer": "sgd", "lr": 3e-3}

@@ -21,6 +21,13 @@ METHOD_COLOURS = {
     "packnet": ORANGE,
     "scratch": PINK,
     "joint": INK,
+    "finetune": "#882255",
+    "head2toe": "#44AA99",
+    **dict.fromkeys(("clr-full", "clr-reduced", "clr-mixed"), "#332288"),
+    # There are more methods than safe colours, so only those that share a panel must differ.
+    **{"sgd-ll": GREY, "er": GREEN, "icarl": "#44AA99", "rps": "#882255"},
+    **{"ewc": ORANGE, "online-ewc": "#8C510A", "si": PINK, "lwf": "#332288"},
+    **{"supsup": "#882255", "psp": "#44AA99", "ccll": ORANGE, "eft": GREEN, "confit": PINK},
 }
 WIDTH = 7.2
 """Inches. At this width the text of a figure is as large as the page's."""

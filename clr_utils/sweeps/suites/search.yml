@@ -47,6 +47,11 @@ runs:
   - {<<: *domains, method: [confit, sgd-ll, supsup], lr: [3e-3, 1e-2, 3e-2]}
   - {<<: *domains, method: finetune, lr: [1e-4, 3e-4, 1e-3]}
   - {<<: *domains, method: head2toe, lr: 1e-2, keep: [0.05, 0.2, 0.5]}
+  - {<<: *domains, method: [ewc, online-ewc, si], lr: 1e-3, strength: [1e2, 1e3, 1e4]}
+  - {<<: *domains, method: lwf, lr: 1e-3, strength: [0.3, 1, 3]}
+  - {<<: *domains, method: er, lr: [3e-4, 1e-3, 3e-3]}
+  - {<<: *domains, method: icarl, exemplars: 140, lr: [3e-4, 1e-3, 3e-3]}
+  - {<<: *domains, method: rps, exemplars: 140, lr: [1e-4, 3e-4, 1e-3]}
   # Chapter 12: how many steps a task of ten images a class needs.
   - {benchmark: domains-14, method: [clr, linear], size: 64, tasks: 6, shots: 10, limit: 300,
      holdout: 0.2, min_steps: [0, 50, 150]}
