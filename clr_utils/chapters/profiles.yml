@@ -26,7 +26,19 @@
     smoke: {benchmark: starter, backbone: gem-resnet18, width: 4, blocks: [1, 1], size: 16,
             epochs: 1, tasks: 2, limit: 32, batch_size: 16}
     quick: {benchmark: starter, size: 32, epochs: 3, tasks: 3, limit: 192}
-    laptop: {benchmark: domains-14, size: 64, limit: 500}
+    laptop:
+      benchmark: domains-14
+      size: 64
+      limit: 640
+      tuned:
+        clr: &faster {lr: 0.01}
+        clr-full: *faster
+        clr-reduced: *faster
+        clr-mixed: *faster
+        bn-only: *faster
+        ccll: *faster
+        sgd: *faster
+        linear: {lr: 0.003}
     paper: {benchmark: domains-14, size: 224, epochs: 10}
 06_many_domains: *domains
 07_clr_ablations: *domains
@@ -48,7 +60,7 @@
   profiles:
     smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 2, limit: 24}
     quick: {benchmark: starter, size: 32, epochs: 4, tasks: 4, limit: 200}
-    laptop: {benchmark: domains-14, size: 64, limit: 500}
+    laptop: {benchmark: domains-14, size: 64, lr: 0.01}
     paper: {benchmark: domains-14, size: 224, epochs: 10}
 12_your_images:
   reads: [domains-14]

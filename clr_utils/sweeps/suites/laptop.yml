@@ -27,3 +27,22 @@ runs:
   - {<<: *pools, method: sgd, lr: 0.01}
   - {<<: *twice, backbone: [gem-resnet18, vresnet1, vresnet4, vresnet2]}
   - {<<: *twice, width: [10, 40]}
+  # Chapters 5 to 7 keep every comparison, on at most 640 images of each domain.
+  - &domains {benchmark: domains-14, method: [clr, bn-only, ccll, sgd], size: 64, limit: 640, lr: 0.01}
+  - &probe {<<: *domains, method: linear, lr: 0.003}
+  - &sgd {<<: *domains, method: sgd, statistics: task}
+  - {<<: *sgd, statistics: frozen, lr: 0.001}
+  - &clr {<<: *domains, method: clr}
+  - {<<: *clr, train_norms: false}
+  - {<<: *clr, init: random}
+  - {<<: *clr, method: [clr, bn-only], seed: [1, 2]}
+  - {<<: *probe, seed: [1, 2]}
+  - {<<: *clr, method: [clr-full, clr-reduced, clr-mixed]}
+  - {<<: *clr, backbone: resnet18.a1_in1k}
+  - {<<: *clr, pretrained: false, base: [frozen, first-task, rotations]}
+  - {<<: *domains, method: sgd, order: [1, 2]}
+  # All the images, for chapter 7's control and for chapter 11.
+  - &whole {benchmark: domains-14, method: bn-only, size: 64, lr: 0.01}
+  - {<<: *whole, method: linear, lr: 0.003}
+  - {<<: *whole, method: clr, route: true}
+  - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
