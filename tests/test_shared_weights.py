@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
 from conftest import learn_all, logits, tiny
 
 from clr_utils import Learner, Split
-from clr_utils.methods.ewc import fisher
+from clr_utils.methods.fisher import fisher
 from clr_utils.methods.icarl import herd
 from clr_utils.methods.lwf import distillation
 
@@ -54,11 +55,27 @@ def test_protection_keeps_the_old_outputs_closer(method, on, tasks):
 
 @pytest.mark.parametrize("images", [1, 7, 64])
 def test_fisher_matches_softmax_regressions_closed_form(images):
-    generator = torch.Generator().manual_seed(0)
-    x, w = torch.randn(images, 5, generator=generator), torch.randn(3, 5, generator=generator)
-    p = (x @ w.T).softmax(1)
-    found = fisher(lambda weights, x: x @ weights["w"].T, {"w": w}, x, p)
-    torch.testing.assert_close(found["w"], (p * (1 - p)).T @ x.square() / images)
+    x = torch.randn(images, 5, generator=torch.Generator().manual_seed(0))
+    net = torch.nn.Linear(5, 3)
+    p = net(x).softmax(1).detach()
+    found = fisher(net, net, x, p)[net.weight]
+    torch.testing.assert_close(found, (p * (1 - p)).T @ x.square() / images)
+
+
+@pytest.mark.parametrize("backbone", ["resnet10t", "convnext_atto", "mobilenetv3_small_050"])
+def test_batched_fisher_equals_one_example_at_a_time(backbone):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        net, x = timm.create_model(backbone, num_classes=4).eval(), torch.randn(3, 3, 32, 32)
+        for weight in (weight for weight in net.parameters() if weight.ndim == 1):
+            torch.nn.init.normal_(weight, 0.5, 0.2)
+    labels = torch.tensor([0, 3, 3])
+    losses = torch.nn.functional.cross_entropy(net(x), labels, reduction="none")
+    each = [torch.autograd.grad(loss, [*net.parameters()], retain_graph=True) for loss in losses]
+    found = fisher(net, net, x, torch.eye(4)[labels])
+    for squares, gradients in zip(found.values(), zip(*each, strict=True), strict=True):
+        expected = torch.stack(gradients).square().mean(0)
+        assert (squares - expected).norm() <= 1e-3 * expected.norm()
 
 
 def test_measuring_fisher_moves_nothing(tasks):

@@ -81,6 +81,10 @@ class Lab:
         return Reference(self.chapter, "laptop")
 
 
+class MissingRecord(UserError):
+    pass
+
+
 class Reference(Lab):
     """Looks experiments up in the project's reference records, and never trains."""
 
@@ -91,7 +95,7 @@ class Reference(Lab):
         request = self.request(method, **choices)
         if found := self.records(**request.as_json()):
             return found[0]
-        raise UserError(f"There is no reference record of: {request.command}")
+        raise MissingRecord(f"There is no reference record of: {request.command}")
 
     def seeds(self, method: str) -> list[Record]:
         """Three seeds of one run, from which a chapter judges noise."""

@@ -39,6 +39,12 @@
         ccll: *faster
         sgd: *faster
         linear: {lr: 0.003}
+        sgd-ll: {lr: 0.003}
+        eft: {lr: 0.003}
+        supsup: {lr: 0.003}
+        finetune: {lr: 0.001}
+        head2toe: {keep: 0.5}
+        scratch: {backbone: resnet18, epochs: 3, batch_size: 32, shift: 0}
     paper: {benchmark: domains-14, size: 224, epochs: 10}
 06_many_domains: *domains
 07_clr_ablations: *domains

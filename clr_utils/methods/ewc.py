@@ -10,44 +10,17 @@ for each weight, however many tasks there are, and lose nothing. Online EWC anch
 weights instead, and lets older importances decay.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.func import functional_call, grad, vmap
 
 from clr_utils.data.task import Task
-from clr_utils.methods.base import State
+from clr_utils.methods.fisher import fisher
 from clr_utils.methods.penalty import Penalty, PenaltySettings
-from clr_utils.models.cost import count_values
 from clr_utils.settings import Count, Fraction
-
-_GRADIENT_VALUES = 2**26
-"""How many per-example gradient values are held at once."""
-
-
-def fisher(
-    logits: Callable[[State, Tensor], Tensor], weights: State, inputs: Tensor, shares: Tensor
-) -> State:
-    """The diagonal Fisher information. `shares` weighs each input's labels, as p(y | x) does."""
-
-    def surprise(weights: State, x: Tensor, target: Tensor) -> Tensor:
-        return -(logits(weights, x[None])[0].log_softmax(0) * target).sum()
-
-    examples, labels = shares.nonzero().unbind(1)
-    # A gradient is squared, so its share goes in as a square root.
-    targets = F.one_hot(labels, shares.shape[1]) * shares[examples, labels, None].sqrt()
-    total = {name: torch.zeros_like(weight) for name, weight in weights.items()}
-    batch = min(64, max(1, _GRADIENT_VALUES // count_values(weights.values())))
-    for rows, target in zip(examples.split(batch), targets.split(batch), strict=True):
-        gradients = vmap(grad(surprise), in_dims=(None, 0, 0))(weights, inputs[rows], target)
-        for name, each in gradients.items():
-            for gradient in each:
-                total[name].addcmul_(gradient, gradient)
-    return {name: squares / len(inputs) for name, squares in total.items()}
 
 
 @dataclass(frozen=True)
@@ -83,13 +56,7 @@ class EWC(Penalty):
             sampled = self.settings.fisher_labels == "sampled"
             drawn = shares.cpu().multinomial(1)[:, 0] if sampled else torch.from_numpy(labels)
             shares = F.one_hot(drawn, len(task.classes)).to(shares)
-
-        def logits(weights: State, x: Tensor) -> Tensor:
-            return self.classify(functional_call(self.net, weights, x))
-
-        weights = {name: weight.detach() for name, weight in self.net.named_parameters()}
-        with torch.no_grad():
-            return list(fisher(logits, weights, inputs, shares).values())
+        return list(fisher(self.net, self.logits, inputs, shares).values())
 
 
 @dataclass(frozen=True)

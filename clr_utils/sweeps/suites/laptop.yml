@@ -30,6 +30,11 @@ runs:
   # Chapters 5 to 7 keep every comparison, on at most 640 images of each domain.
   - &domains {benchmark: domains-14, method: [clr, bn-only, ccll, sgd], size: 64, limit: 640, lr: 0.01}
   - &probe {<<: *domains, method: linear, lr: 0.003}
+  - {<<: *probe, method: [sgd-ll, eft, supsup]}
+  - {<<: *domains, method: confit}
+  - {<<: *domains, method: [psp, finetune], lr: 0.001}
+  - {<<: *domains, method: head2toe, keep: 0.5}
+  - {<<: *domains, method: scratch, backbone: resnet18, epochs: 3, batch_size: 32, shift: 0}
   - &sgd {<<: *domains, method: sgd, statistics: task}
   - {<<: *sgd, statistics: frozen, lr: 0.001}
   - &clr {<<: *domains, method: clr}

@@ -23,6 +23,27 @@ runs:
        cifar-resnet34, cifar-resnet50, cifar-resnet101]
   - {<<: *vresnets, method: sgd, optimizer: sgd, lr: 0.01}
   - {<<: *vresnets, pool: [none, global-max]}
+  # Chapters 5 to 7 and 11, on ResNet-18 and then on ResNet-50.
+  - &domains
+    benchmark: domains-14
+    size: 224
+    epochs: 10
+    method:
+      [clr, bn-only, finetune, ccll, eft, sgd, er, ewc, online-ewc, si, lwf, confit, supsup, psp,
+       clr-full, clr-reduced, clr-mixed]
+  - &probes {benchmark: domains-14, size: 224, method: [linear, sgd-ll, head2toe]}
+  - &one {<<: *domains, method: clr}
+  - {<<: *one, method: scratch, backbone: resnet18}
+  - {<<: *one, init: random}
+  - {<<: *one, train_norms: false}
+  - {<<: *one, seed: [1, 2]}
+  - {<<: *domains, backbone: resnet50}
+  - {<<: *probes, backbone: resnet50}
+  - {<<: *one, backbone: [swav-resnet50, dino-resnet50]}
+  - {<<: *one, backbone: resnet50, route: true}
+  - {<<: *clr, backbone: resnet50, route: true}
+  # Table 4's baselines.
+  - {<<: *clr, method: [ccll, ewc, si, lwf, icarl, rps]}
   # The random split, and the yardsticks for ESPN.
   - {benchmark: cifar100-20-random, method: espn, backbone: [gem-resnet18, vresnet3]}
   - {benchmark: cifar100-20, method: [packnet, scratch, joint], backbone: vresnet3}
