@@ -160,7 +160,7 @@ def sheet_of(folder, line="{path},{label},{split}", header="path,label,split"):
     [
         lambda text: text,
         lambda text: "\ufeff" + text.replace("\n", "\r\n").replace("/", "\\"),
-        lambda text: "sep=;\n" + text.replace(",", ";") + ";;\n\n",
+        lambda text: "sep=;\nOur pets;;\n" + text.replace(",", ";") + ";;\n\n",
         lambda text: text.replace(",", "\t").replace("path", "File Name").replace("label", "Class"),
         lambda text: '"' + text.strip().replace(",", '", "').replace("\n", '"\n"') + '"',
         lambda text: unicodedata.normalize("NFD", text).replace(",train", " ,Train "),

@@ -5,6 +5,7 @@ import io
 import os
 import unicodedata
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from clr_utils.data.listing import SPLITS, Files, Listing, tidy
@@ -56,20 +57,18 @@ def _rows(sheet: Path) -> Iterator[tuple[int, dict[str, str]]]:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         rows = (row for cells in reader if any(row := [tidy(cell) for cell in cells]))
         try:
-            header = next(rows, [])
-            if header[:1] and header[0].startswith("sep="):
-                header = next(rows, [])
-            places = _places(sheet, header)
-            if {"path", "label"} <= places.keys():
-                for row in rows:
-                    if any(row[len(header) :]):
-                        raise csv.Error("it has more cells than the header")
-                    row += [""] * len(header)
-                    yield reader.line_num, {name: row[place] for name, place in places.items()}
-                return
+            for header in islice(rows, 10):  # a title may stand above it
+                places = _places(sheet, header)
+                if {"path", "label"} <= places.keys():
+                    for row in rows:
+                        if any(row[len(header) :]):
+                            raise csv.Error("it has more cells than the header")
+                        row += [""] * len(header)
+                        yield reader.line_num, {name: row[at] for name, at in places.items()}
+                    return
         except csv.Error as error:
             raise UserError(f"{sheet}, line {reader.line_num}: {error}.") from None
-    raise UserError(f"The first row of {sheet} must name the columns path and label.")
+    raise UserError(f"A row at the top of {sheet} must name the columns path and label.")
 
 
 def _places(sheet: Path, header: list[str]) -> dict[str, int]:

@@ -25,6 +25,7 @@ class ERSettings(SharedSettings):
 
 class ER(Replay):
     Settings: ClassVar = ERSettings
+    defaults: ClassVar = Replay.defaults | {"lr": 3e-3}
 
     def batches(self, split: Split) -> Batches:
         new, old = super().batches(self.numbered(split)), self.old()

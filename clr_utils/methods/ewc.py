@@ -33,7 +33,7 @@ class EWCSettings(PenaltySettings):
 
 class EWC(Penalty):
     Settings: ClassVar = EWCSettings
-    defaults: ClassVar = Penalty.defaults | {"strength": 100}
+    defaults: ClassVar = Penalty.defaults | {"strength": 1e4}
 
     def consolidate(self, task: Task) -> None:
         new = self.measure(task)
@@ -67,6 +67,7 @@ class OnlineSettings(EWCSettings):
 
 class OnlineEWC(EWC):
     Settings: ClassVar = OnlineSettings
+    defaults: ClassVar = Penalty.defaults | {"strength": 1e3}
 
     def consolidate(self, task: Task) -> None:
         pairs = zip(self.importance, self.measure(task), strict=True)

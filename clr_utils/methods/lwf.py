@@ -48,7 +48,7 @@ class LwFSettings(PenaltySettings):
 
 class LwF(OneHead, SGD):
     Settings: ClassVar = LwFSettings
-    defaults: ClassVar = PROTECTED
+    defaults: ClassVar = PROTECTED | {"strength": 0.3}
 
     def begin(self, classes: int) -> None:
         self.teacher = teacher_of(self)

@@ -26,6 +26,7 @@ class SISettings(PenaltySettings):
 
 class SI(Penalty):
     Settings: ClassVar = SISettings
+    defaults: ClassVar = Penalty.defaults | {"strength": 100}
 
     def begin(self, classes: int) -> None:
         super().begin(classes)

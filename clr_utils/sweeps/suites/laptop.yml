@@ -31,7 +31,7 @@ runs:
   - &domains {benchmark: domains-14, method: [clr, bn-only, ccll, sgd], size: 64, limit: 640, lr: 0.01}
   - &probe {<<: *domains, method: linear, lr: 0.003}
   - {<<: *probe, method: [sgd-ll, eft, supsup]}
-  - {<<: *domains, method: confit}
+  - {benchmark: domains-14, method: [ewc, online-ewc, si, lwf, er, confit], size: 64, limit: 640}
   - {<<: *domains, method: [psp, finetune], lr: 0.001}
   - {<<: *domains, method: head2toe, keep: 0.5}
   - {<<: *domains, method: scratch, backbone: resnet18, epochs: 3, batch_size: 32, shift: 0}
