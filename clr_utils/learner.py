@@ -29,7 +29,7 @@ from clr_utils.training.device import choose_device
 from clr_utils.training.loop import Log, Loop
 from clr_utils.training.settings import Training
 
-OWN_DATA = {"min_steps": 150, "balance": 1.0}
+OWN_DATA = {"min_steps": 100, "few_images": 1000, "balance": 1.0}
 """Defaults for tasks that may be tiny or lopsided. A benchmark's runs go without them."""
 
 
@@ -123,7 +123,7 @@ class Learner(Predictor):
             return {"accuracy": self._score(tasks[0].test)[0]} if method.settings.track else {}
 
         def fit(batches: Batches, share: float = 1.0) -> None:
-            if not batches.preprocess and not log.images:
+            if method.cached and not log.images:
                 log.seconds += time.perf_counter() - started  # computing features is training too
             log.history.clear()  # a method that fits several times reports the last
             self.loop.fit(method, batches, log, lambda done: advance(done * share), watch)

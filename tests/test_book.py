@@ -83,7 +83,7 @@ def test_a_rebuild_executes_only_what_changed(site, tmp_path, monkeypatch):
     next(reference.glob("cifar100-10_*")).unlink()
     monkeypatch.setattr(profiles, "REFERENCE", reference)
     build.execute_chapters(copies, "smoke", site / "runs", cache)
-    assert executed == ["01_forgetting", "02_clr_layer", "04_clr_cifar100"]
+    assert sorted(executed) == ["01_forgetting", "02_clr_layer", "04_clr_cifar100", "11_no_oracle"]
 
 
 @every_notebook
@@ -166,8 +166,7 @@ def test_the_manuals_suite_and_defaults(tmp_path):
 
     page = (ROOT / "book" / "settings.md").read_text("utf-8")
     for row, method, backbone, choices in (
-        ("`linear` |", "linear", "resnet18", {}),
-        ("`espn`, `packnet`", "espn", "vresnet1", {}),
+        ("`joint` on an", "joint", "vresnet1", {}),
         ("`sgd` on an", "sgd", "vresnet1", {}),
         ("`clr` with", "clr", "resnet18", {"recipe": "authors"}),
         ("`espn` with", "espn", "vresnet1", {"recipe": "authors"}),

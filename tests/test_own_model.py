@@ -239,3 +239,14 @@ def test_a_class_without_images_is_never_routed_to(tasks):
     learner = learn_all(tiny("clr"), [replace(tasks[0], train=train), tasks[2]])
     scores = learner.router.scores(learner.frozen_features(Split(train.images, train.labels)))
     assert scores[:, 0].isneginf().all() and scores[:, 1:].isfinite().all()
+
+
+def test_a_small_task_starts_from_a_fitted_head_and_keeps_the_statistics(pretrained, tasks):
+    state, blank = pretrained.tasks["clothes"].state, pretrained.method.blank
+    assert torch.equal(state["bn1.running_mean"], blank["bn1.running_mean"])
+    assert not torch.equal(state["conv1.clr.weight"], blank["conv1.clr.weight"])
+    first_losses = [
+        tiny("clr", few_images=few, pool="none", epochs=4).learn(tasks[0]).history["loss"][0]
+        for few in (65, 64)
+    ]
+    assert first_losses[0] < 0.8 * first_losses[1]

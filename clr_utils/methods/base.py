@@ -170,6 +170,17 @@ class Method:
         options = (s.batch_size, self.preprocess, s.flip, s.shift, s.balance)
         return Batches(images, labels.to(self.device), *options)
 
+    def feature_table(self, split: Split, of: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+        """The features and labels of each image and, under `flip`, of its mirror image."""
+        images, labels = torch.from_numpy(split.images), torch.from_numpy(split.labels)
+        views = [images, images.flip(2)] if self.settings.flip else [images]
+        with self.mixed_precision():
+            features = torch.cat([self.apply(of, view) for view in views]).float()
+        return features, labels.repeat(len(views)).to(self.device)
+
+    def feature_batches(self, features: Tensor, labels: Tensor) -> Batches:
+        return Batches(features, labels, self.settings.batch_size, balance=self.settings.balance)
+
     def mixed_precision(self) -> torch.autocast:
         return autocast(self.device, choose_precision(self.settings.precision, self.device))
 

@@ -3,12 +3,10 @@
 This is the control that shows how much of CLR's accuracy the kernels supply.
 """
 
-from clr_utils.methods.base import Method
+from clr_utils.methods.head_first import HeadFirst
 from clr_utils.models.norms import NORMS, tensor_names
 
 
-class BatchNormOnly(Method):
-    standalone = True
-
+class BatchNormOnly(HeadFirst):
     def prepare(self) -> list[str]:
         return tensor_names(self.net, NORMS)

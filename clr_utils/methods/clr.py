@@ -26,6 +26,7 @@ from torch import Tensor, nn
 
 from clr_utils.errors import UserError
 from clr_utils.methods.adapters import Adapters, AdapterSettings, follow
+from clr_utils.methods.head_first import HeadFirst
 from clr_utils.models.masked import layers_of
 from clr_utils.models.norms import NORMS, tensor_names
 from clr_utils.settings import Strength
@@ -84,9 +85,8 @@ class CLRSettings(AdapterSettings):
     """How the kernels start. `random` is PyTorch's default for a convolution."""
 
 
-class CLR(Adapters):
+class CLR(Adapters, HeadFirst):
     Settings = CLRSettings
-    standalone = True
     layer_for = staticmethod(clr_layer_for)
     recipes: ClassVar = {
         "authors": {

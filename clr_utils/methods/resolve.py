@@ -33,10 +33,12 @@ def resolve(
     check_name("recipe", recipe, ["default", *kind.recipes])
     pretrained = kind.pretrained and convert("pretrained", choices.get("pretrained", True), bool)
     named = {**kind.recipes.get(recipe, {}), **choices}
+    untrained = shaped or not pretrained
     values = {
         **kind.defaults,
-        **(kind.untrained_defaults if shaped or not pretrained else {}),
+        **(kind.untrained_defaults if untrained else {}),
         **(data_defaults or {}),
+        **({"few_images": 0} if untrained else {}),
         **({"min_steps": 0} if "epochs" in named else {}),
         **({"size": 32, "grow": 1} if shaped else {}),
         **kind.fixed,

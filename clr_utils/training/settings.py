@@ -11,7 +11,13 @@ from clr_utils.settings import Between, Checked, Fraction, Strength
 class Training(Checked):
     """How one task is trained."""
 
-    optional: ClassVar[tuple[str, ...]] = ("min_steps", "balance", "pretrained", "route")
+    optional: ClassVar[tuple[str, ...]] = (
+        "min_steps",
+        "few_images",
+        "balance",
+        "pretrained",
+        "route",
+    )
 
     size: Annotated[int, Between(16, 1024)] = 128
     """The side, in pixels, that images are resized to."""
@@ -21,6 +27,8 @@ class Training(Checked):
     """Passes over a task's training images. Fractions are allowed."""
     min_steps: Annotated[int, Between(0, 10**6)] = 0
     """Train a small task for more epochs, to reach this many steps. Giving `epochs` resets it."""
+    few_images: Annotated[int, Between(0, 10**9)] = 0
+    """Under CLR and `bn-only`, a smaller task starts from a fitted head, and is trained gently."""
     balance: Fraction = 0.0
     """Draw rare classes more often: 0 leaves their shares alone, and 1 makes all equal."""
     batch_size: Annotated[int, Between(2, 65_536)] = 32

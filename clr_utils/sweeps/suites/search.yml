@@ -52,6 +52,8 @@ runs:
   - {<<: *domains, method: er, lr: [3e-4, 1e-3, 3e-3]}
   - {<<: *domains, method: icarl, exemplars: 140, lr: [3e-4, 1e-3, 3e-3]}
   - {<<: *domains, method: rps, exemplars: 140, lr: [1e-4, 3e-4, 1e-3]}
-  # Chapter 12: how many steps a task of ten images a class needs.
-  - {benchmark: domains-14, method: [clr, linear], size: 64, tasks: 6, shots: 10, limit: 300,
+  # Chapter 12: what a task of ten images a class needs.
+  - &few
+    {benchmark: domains-14, method: [clr, linear], size: 64, tasks: 6, shots: 10, limit: 300,
      holdout: 0.2, min_steps: [0, 50, 150]}
+  - {<<: *few, method: clr, min_steps: 100, few_images: 1000}
