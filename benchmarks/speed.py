@@ -61,7 +61,14 @@ def clr_rows(task: Task, device: torch.device) -> Iterator[Row]:
     plain = partial(plain_loop.images_per_second, task, size, batch, device)
     for precision in ("auto", "float32"):
         learner = Learner(
-            "clr", size=size, grow=1, epochs=1, batch_size=batch, precision=precision, route=False
+            "clr",
+            size=size,
+            grow=1,
+            epochs=1,
+            batch_size=batch,
+            precision=precision,
+            few_images=0,
+            route=False,
         )
         job = f"CLR training, ResNet-18, {size} px, {provenance(learner.loop)['precision']}"
         yield side_by_side(

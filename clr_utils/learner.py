@@ -50,7 +50,7 @@ class Learner(Predictor):
             raise UserError("backbone is a name or a weights file. For a module, use reprogram.")
         name = os.fspath(backbone or kind.backbone)
         own = {k: v for k, v in OWN_DATA.items() if k not in kind.defaults}
-        settings = resolve(method, name, settings, own | {"route": kind.routes()})
+        settings = resolve(method, name, settings, own | {"route": True})
         seed = convert("seed", seed, Seed)
         with _seeded(seed):
             pretrained = kind.pretrained and settings.get("pretrained", True)

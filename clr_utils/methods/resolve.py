@@ -49,10 +49,11 @@ def resolve(
     for name, value in kind.fixed.items():
         if settings.get(name, value) != value:
             raise UserError(f"{method} works only with {name}={value}.")
-    if settings.get("route") and not kind.routes():
-        raise UserError(
-            f"route needs a pretrained backbone that stays frozen, which {method} lacks."
-        )
+    # A warm start changes the network that a new task finds, and so the router's features.
+    if settings.get("route") and (settings.get("warm_start") or not kind.routes()):
+        if "route" not in choices:
+            return resolve(method, backbone, {**choices, "route": False}, data_defaults, also_valid)
+        raise UserError("route needs a pretrained backbone that stays frozen, and no warm start.")
     if settings["grow"] != 1 and not settings.get("pool", "global").startswith("global"):
         raise UserError("Images can grow only under global pooling, which fixes the head's size.")
     return settings

@@ -45,9 +45,8 @@ runs:
   - {<<: *clr, method: [clr-full, clr-reduced, clr-mixed]}
   - {<<: *clr, backbone: resnet18.a1_in1k}
   - {<<: *clr, pretrained: false, base: [frozen, first-task, rotations]}
-  - {<<: *domains, method: sgd, order: [1, 2]}
-  # All the images, for chapter 7's control and for chapter 11.
-  - &whole {benchmark: domains-14, method: bn-only, size: 64, lr: 0.01}
-  - {<<: *whole, method: linear, lr: 0.003}
-  - {<<: *whole, method: clr, route: true}
+  - {<<: *domains, method: sgd, order: 1}
+  - {<<: *probe, method: [sgd-ll, linear], order: 1}
+  # Chapter 11.
+  - {<<: *clr, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
