@@ -132,7 +132,8 @@ class Learner(Predictor):
 
     def _statistics(self, task: Task) -> State:
         sample = task.train.of_each_class(max(10, router.IMAGES // len(task.classes)))
-        features = self.frozen_features(sample)
+        with self.method.mixed_precision():
+            features = self.frozen_features(sample)
         return router.measure(features, torch.from_numpy(sample.labels), len(task.classes))
 
     @contextmanager

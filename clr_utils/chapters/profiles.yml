@@ -66,7 +66,7 @@
   profiles:
     smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 2, limit: 24}
     quick: {benchmark: starter, size: 32, epochs: 4, tasks: 4, limit: 200}
-    laptop: {benchmark: domains-14, size: 64, limit: 640, lr: 0.01}
+    laptop: {benchmark: domains-14, size: 64, lr: 0.01}
     paper: {benchmark: domains-14, size: 224, epochs: 10}
 12_your_images:
   reads: [domains-14]

@@ -86,6 +86,8 @@ class ClassIncremental(Replay):
 
 
 class ICaRL(ClassIncremental):
+    defaults: ClassVar = Replay.defaults | {"lr": 3e-3}
+
     def begin(self, classes: int) -> None:
         super().begin(classes)
         self.head["bias"].data[self.rows] = -math.log(self.rows.stop - 1)

@@ -45,8 +45,7 @@ runs:
   - {<<: *clr, method: [clr-full, clr-reduced, clr-mixed]}
   - {<<: *clr, backbone: resnet18.a1_in1k}
   - {<<: *clr, pretrained: false, base: [frozen, first-task, rotations]}
-  - {<<: *domains, method: sgd, order: 1}
   - {<<: *probe, method: [sgd-ll, linear], order: 1}
   # Chapter 11.
-  - {<<: *clr, route: true}
+  - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
