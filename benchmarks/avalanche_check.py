@@ -44,8 +44,11 @@ class Heads(MultiTaskModule):
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)
 
+    def forward(self, x: Tensor, task_labels: Any) -> Tensor:
+        return super().forward(self.net(x), task_labels)
+
     def forward_single_task(self, x: Tensor, task_label: int) -> Tensor:
-        return self.heads[int(task_label)](self.net(x))
+        return self.heads[int(task_label)](x)
 
 
 class Schedule(plugins.SupervisedPlugin):
@@ -54,6 +57,7 @@ class Schedule(plugins.SupervisedPlugin):
         self.rate = learner.training.rate
 
     def before_training_exp(self, strategy: Any, **_: Any) -> None:
+        strategy.optimizer.state.clear()  # as for us, each task starts without momentum
         self.done, self.steps = 0, EPOCHS * math.ceil(len(strategy.experience.dataset) / BATCH)
 
     def before_training_iteration(self, strategy: Any, **_: Any) -> None:
@@ -69,8 +73,21 @@ class ExampleByExample(plugins.EWCPlugin):
         return super().compute_importances(*arguments[:-1], 1, **options)
 
 
-class Unclipped(plugins.SynapticIntelligencePlugin):
-    """Avalanche caps every importance at 0.001 and keeps negative ones. This does neither."""
+class Mended(plugins.SynapticIntelligencePlugin):
+    """On a CPU, Avalanche's earlier weights are views of the live ones, so no weight seems to move.
+
+    This copies them. It also lifts the cap of 0.001 on importances, and drops negative ones.
+    """
+
+    def before_training_exp(self, strategy: Any, **options: Any) -> None:
+        super().before_training_exp(strategy, **options)
+        for anchor in self.ewc_data[0].values():
+            anchor.data = anchor.data.clone()
+
+    def before_training_iteration(self, strategy: Any, **options: Any) -> None:
+        super().before_training_iteration(strategy, **options)
+        for earlier in self.syn_data["old_theta"].values():
+            earlier.data = earlier.data.clone()
 
     def after_training_exp(self, strategy: Any, **options: Any) -> None:
         super().after_training_exp(strategy, **options)
@@ -86,7 +103,7 @@ def cases(tasks: list[Task]) -> dict[str, tuple[dict[str, Any], list[Any]]]:
         "sgd": ({}, []),
         "ewc": ({"strength": 20, **exact}, [ExampleByExample(10)]),
         "si": ({"strength": 1}, [plugins.SynapticIntelligencePlugin(2, eps=1e-3)]),
-        "si unclipped": ({"strength": 1}, [Unclipped(2, eps=1e-3)]),
+        "si mended": ({"strength": 1}, [Mended(2, eps=1e-3)]),
         "lwf": ({"strength": 1}, [plugins.LwFPlugin(alpha=1, temperature=2)]),
         "er": ({}, [plugins.ReplayPlugin(memory.max_size, storage_policy=memory)]),
     }

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from benchmarks import plain_loop
+from benchmarks.waits import waits
 from clr_utils import Learner, Task, load_benchmark, vresnet
 from clr_utils.experiments.provenance import provenance
 from clr_utils.models.slim import fold_norms
@@ -98,7 +99,11 @@ def espn_rows(task: Task) -> Iterator[Row]:
 def main() -> None:
     task, device = load_benchmark("starter", tasks=1)[0], choose_device()
     rows = [*clr_rows(task, device), *espn_rows(task)]
-    print(json.dumps(provenance(Learner("linear").loop) | {"rows": rows}, indent=1))
+    print(
+        json.dumps(
+            provenance(Learner("linear").loop) | {"rows": rows, "waits": waits(task)}, indent=1
+        )
+    )
 
 
 if __name__ == "__main__":
