@@ -76,18 +76,14 @@ def metric_table(records: Mapping[str, Record], *metrics: str) -> pd.DataFrame:
     return table
 
 
-def cost_table(records: Mapping[str, Record], unit: str) -> pd.DataFrame:
-    """What each method costs, best first. Time is relative to that of the record named `unit`."""
-
-    def seconds(record: Record) -> float:
-        return sum(cost["seconds"] for cost in record["task_costs"])
-
+def cost_table(records: Mapping[str, Record], seconds: Mapping[str, float]) -> pd.DataFrame:
+    """What each method costs, the most accurate first. Time is relative to that of `sgd`."""
     rows = {
         name: {
             "Accuracy": record["average_accuracy"],
             "kB a task": f"{record['growth_per_task'] / 1e3:,.0f}",
             "FLOPs": f"{record['flops_ratio']:.3f}",
-            "Time": seconds(record) / seconds(records[unit]),
+            "Time": f"{seconds[name] / seconds['sgd']:.2f}",
         }
         for name, record in records.items()
     }

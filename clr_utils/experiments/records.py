@@ -100,3 +100,8 @@ def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
         for record in records
         if all((record["settings"] | record).get(key) == value for key, value in wanted.items())
     ]
+
+
+def method_seconds() -> dict[str, Any]:
+    """Each method's time for one task, from a benchmark. Runs share machines, and cannot tell."""
+    return json.loads(Path(__file__).with_name("method_seconds.json").read_bytes())
