@@ -234,8 +234,10 @@ class Learner(Predictor):
     def weights_fingerprint(self) -> str:
         return fingerprint(storage.encode(self.method.shared_state()))
 
-    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Store the learner, backbone included. Tasks stored there are lost only on `overwrite`."""
+    def save(
+        self, folder: str | os.PathLike[str], overwrite: bool | Collection[str] = False
+    ) -> None:
+        """Store the learner, backbone included. `overwrite` names tasks that may be lost."""
         tasks = [
             storage.Stored(
                 {"name": name, "classes": list(task.classes), "size": task.size},

@@ -39,7 +39,9 @@ def editing(
             learner = Learner(**{**new, **choices}, device=device)
         stored = dict(learner.tasks)
         yield learner
-        learner.save(folder, any(learner.tasks.get(name) is not t for name, t in stored.items()))
+        learner.save(
+            folder, [name for name in stored if learner.tasks.get(name) is not stored[name]]
+        )
     finally:
         if made and [file.name for file in folder.iterdir()] == [".editing"]:
             (folder / ".editing").unlink()

@@ -112,11 +112,7 @@ class Predictor:
             counts = torch.tensor([len(task.classes) for task in self.tasks.values()])
             best = self._apply(self.method.all_logits, split).argmax(1)
             return torch.repeat_interleave(counts)[best]
-
-        def logits(task: int, rows: Tensor) -> Tensor:
-            return self._logits(split[rows.numpy()], names[task])
-
-        return self.router.choose(self.frozen_features(split), logits)
+        return self.router.choose(self.frozen_features(split))
 
     def _to_score(self, data: Any, task: str | None) -> tuple[str, Split]:
         if task is None:

@@ -5,14 +5,13 @@ linear discriminant analysis. The score of features f for a class is
 
     μᵀ Σ⁻¹ f − ½ μᵀ Σ⁻¹ μ
 
-A task keeps its class means and its share of Σ, and no image. The scores shortlist a few tasks,
-whose own networks then add their log-probabilities; the task with the best total is chosen.
+An image goes to the task of its best class. A task keeps its class means and its share of Σ, and no
+image.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from clr_utils.data.task import Split
@@ -23,9 +22,6 @@ SIZE = 128
 IMAGES = 5000
 """The most images of a task that its statistics are measured on."""
 SHRINKAGE = 0.05
-TEMPERATURE = 8.0
-"""Divides the Gaussians' scores, which are far too sure of themselves."""
-SHORTLIST = 3
 
 
 def frozen_features(method: Method, split: Split, size: int) -> Tensor:
@@ -50,7 +46,8 @@ class Router:
     def __init__(self, statistics: Sequence[Mapping[str, Tensor]]) -> None:
         """A task that came from a task file has only its means, and borrows the others' Σ."""
         means = torch.cat([task["means"] for task in statistics]).double()
-        self.counts = [len(task["means"]) for task in statistics]
+        counts = torch.tensor([len(task["means"]) for task in statistics])
+        self.task_of_class = torch.repeat_interleave(counts)
         identity = torch.eye(means.shape[1], dtype=means.dtype)
         scatter, images = torch.zeros_like(identity), 0
         for task in statistics:
@@ -66,17 +63,6 @@ class Router:
         """(images, the classes of all tasks)"""
         return features.double() @ self.weights + self.biases
 
-    def choose(self, features: Tensor, logits: Callable[[int, Tensor], Tensor]) -> Tensor:
-        """Each image's task. `logits(task, rows)` runs that task's network on those images."""
-        scores = (self.scores(features) / TEMPERATURE).split(self.counts, dim=1)
-        best = torch.stack([task.amax(1) for task in scores], dim=1)  # (images, tasks)
-        top = best.topk(min(SHORTLIST, len(scores)))
-        # Adding a log-probability rarely costs more than this, so a larger lead is left alone.
-        close = top.values > top.values[:, :1] - torch.tensor(max(self.counts)).log() - 1
-        listed = torch.zeros_like(best, dtype=torch.bool).scatter(1, top.indices, close)
-        contested = listed & (listed.sum(1, keepdim=True) > 1)
-        totals = best.masked_fill(~listed, -torch.inf)
-        for task in contested.any(0).nonzero()[:, 0].tolist():
-            (rows,) = contested[:, task].nonzero(as_tuple=True)
-            totals[rows, task] = (scores[task][rows] + F.log_softmax(logits(task, rows), 1)).amax(1)
-        return totals.argmax(1)
+    def choose(self, features: Tensor) -> Tensor:
+        """The number of each image's task."""
+        return self.task_of_class[self.scores(features).argmax(1)]

@@ -39,9 +39,13 @@ def encode(tensors: Tensors, metadata: dict[str, str] | None = None) -> bytes:
 
 
 def save_model(
-    folder: Path, description: dict[str, Any], shared: Tensors, tasks: list[Stored], overwrite: bool
+    folder: Path,
+    description: dict[str, Any],
+    shared: Tensors,
+    tasks: list[Stored],
+    overwrite: bool | Collection[str],
 ) -> None:
-    """Store a model. Unless `overwrite`, refuse to drop or change a task that is stored there."""
+    """Store a model. A stored task is lost only if `overwrite` is True, or names it."""
     contents: dict[str, bytes] = {}
 
     def add(prefix: str, tensors: Tensors) -> str:
@@ -57,9 +61,10 @@ def save_model(
     manifest = {"format": FORMAT, **description, "shared": add("shared", shared), "tasks": entries}
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
-        if not overwrite and (folder / MANIFEST).exists():
+        if overwrite is not True and (folder / MANIFEST).exists():
             stored = read_manifest(folder)["tasks"]
-            if lost := [task["name"] for task in stored if task not in entries]:
+            changed = (task["name"] for task in stored if task not in entries)
+            if lost := [name for name in changed if name not in (overwrite or ())]:
                 raise UserError(
                     f"{folder} holds tasks that saving would lose: {some(lost)}.\n"
                     "Load that model and add to it, choose another folder, or pass overwrite=True."

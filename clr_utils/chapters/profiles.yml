@@ -44,7 +44,8 @@
         supsup: {lr: 0.003}
         finetune: {lr: 0.001}
         head2toe: {keep: 0.5}
-        scratch: {backbone: resnet18, epochs: 3, batch_size: 32, shift: 0}
+        scratch: {backbone: resnet18, epochs: 3, batch_size: 32, shift: 0,
+                  optimizer: adam, momentum: 0.9, lr: 0.001}
     paper: {benchmark: domains-14, size: 224, epochs: 10}
 06_many_domains: *domains
 07_clr_ablations: *domains

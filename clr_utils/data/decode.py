@@ -1,11 +1,11 @@
 """Splits whose images are decoded when first needed, at the size needed, into a mapped file."""
 
+import copy
 import io
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import IO, Protocol
@@ -49,24 +49,30 @@ class Encoded(Split):
     ) -> None:
         self.source, self.labels, self.side = source, np.array(labels, np.int64), side
         self.rows = np.arange(len(labels)) if rows is None else rows
-        self._sized = {side: self}
-        self._whole: tuple[Encoded, np.ndarray | slice] | None = None
+        # By side. `at` shares these, so no size of the same rows is decoded twice.
+        self._decoded: dict[int, np.ndarray] = {}
+        self._whole: tuple[dict[int, np.ndarray], np.ndarray | slice] = ({}, slice(0))
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Encoded":
         part = Encoded(self.source, self.labels[rows], self.rows[rows], self.side)
-        part._whole = self, rows
+        part._whole = self._decoded, rows
         return part
 
     def at(self, side: int) -> "Encoded":
-        if side not in self._sized:
-            self._sized[side] = Encoded(self.source, self.labels, self.rows, side)
-            self._sized[side]._sized, self._sized[side]._whole = self._sized, self._whole
-        return self._sized[side]
+        sized = copy.copy(self)
+        sized.side = side
+        return sized
 
-    @cached_property
+    @property
     def images(self) -> np.ndarray:  # type: ignore[override]
-        if self._whole and "images" in vars(whole := self._whole[0].at(self.side)):
-            return whole.images[self._whole[1]]
+        if self.side not in self._decoded:
+            whole, rows = self._whole
+            self._decoded[self.side] = (
+                whole[self.side][rows] if self.side in whole else self._load()
+            )
+        return self._decoded[self.side]
+
+    def _load(self) -> np.ndarray:
         shape = (len(self), self.side, self.side, 3)
         stamp = self.source.stamp(self.rows)
         if stamp is None and len(self) <= 4 * _CHUNK:

@@ -34,9 +34,9 @@ runs:
   - {benchmark: domains-14, method: [ewc, online-ewc, si, lwf, er, confit], size: 64, limit: 640}
   - {<<: *domains, method: [psp, finetune], lr: 0.001}
   - {<<: *domains, method: head2toe, keep: 0.5}
-  - {<<: *domains, method: scratch, backbone: resnet18, epochs: 3, batch_size: 32, shift: 0}
-  - &sgd {<<: *domains, method: sgd, statistics: task}
-  - {<<: *sgd, statistics: frozen, lr: 0.001}
+  - {<<: *domains, method: scratch, backbone: resnet18, epochs: 3, batch_size: 32, shift: 0,
+     optimizer: adam, momentum: 0.9, lr: 0.001}
+  - {<<: *domains, method: sgd, statistics: task}
   - &clr {<<: *domains, method: clr}
   - {<<: *clr, train_norms: false}
   - {<<: *clr, init: random}
