@@ -7,14 +7,25 @@ parts:
       - file: notebooks/02_clr_layer
       - file: notebooks/03_feature_maps
       - file: notebooks/04_clr_cifar100
+      - file: notebooks/05_baselines
+      - file: notebooks/06_many_domains
+      - file: notebooks/07_clr_ablations
   - caption: Packing tasks into one network
     chapters:
       - file: notebooks/08_espn
       - file: notebooks/09_vresnets
       - file: notebooks/10_pooling
+  - caption: Beyond the papers
+    chapters:
+      - file: notebooks/11_no_oracle
+      - file: notebooks/12_your_images
+  - caption: The verdict
+    chapters:
+      - file: book/scorecard
   - caption: Manual
     chapters:
       - file: book/running
+      - file: book/own-images
       - file: book/command
       - file: book/python
       - file: book/settings

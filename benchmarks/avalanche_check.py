@@ -37,9 +37,9 @@ SHARED |= {"statistics": "shared", "device": "cpu"}
 
 
 class Heads(MultiTaskModule):
-    def __init__(self, net: nn.Module, features: int, tasks: list[Task]) -> None:
+    def __init__(self, net: Any, features: int, tasks: list[Task]) -> None:
         super().__init__()
-        self.net = net.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self.net = net.to(memory_format=torch.contiguous_format)
         self.heads = nn.ModuleList(nn.Linear(features, len(task.classes)) for task in tasks)
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)

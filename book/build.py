@@ -5,13 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
 import yaml
 
-from book.findings import findings, front_figure, speed
+from book.claims.scorecard import scorecard
+from book.findings import findings, front_figure
 from book.manual import manual
+from book.measurements import measurements
 from clr_utils.chapters.execute import execute_notebook, identity
 from clr_utils.chapters.profiles import profile_choices
 from clr_utils.data.benchmarks import STARTER_FOLDER
@@ -29,13 +34,27 @@ QUIET = {
 
 def execute_chapters(notebooks: list[Path], profile: str, runs: Path, cache: Path) -> None:
     """Put an executed copy of each notebook in `cache`, unless an up-to-date one is there."""
+    parameters, stale = {"profile": profile, "runs": str(runs)}, {}
     for notebook in notebooks:
-        parameters = {"profile": profile, "runs": str(runs)}
         out = cache / profile / notebook.stem / f"{identity(notebook, parameters)}.ipynb"
-        print(f"{notebook.stem}: {'unchanged' if out.exists() else 'executing'}", file=sys.stderr)
-        if not out.exists():
-            shutil.rmtree(out.parent, ignore_errors=True)
-            execute_notebook(notebook, out, parameters)
+        if out.exists():
+            print(f"{notebook.stem}: unchanged", file=sys.stderr)
+        else:
+            stale[notebook] = out
+
+    def execute(notebook: Path) -> None:
+        started = time.perf_counter()
+        shutil.rmtree(stale[notebook].parent, ignore_errors=True)
+        execute_notebook(notebook, stale[notebook], parameters)
+        print(f"{notebook.stem}: {time.perf_counter() - started:.0f} s", file=sys.stderr)
+
+    # Small networks and start-up leave a second core idle, so two chapters do better than one.
+    cores = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+    workers = max(1, min(2, cores, len(stale))) if profile in ("smoke", "quick") else 1
+    threads = {"OMP_NUM_THREADS": str(cores // workers)} if workers > 1 else {}
+    print(f"Executing {len(stale)} chapters.", file=sys.stderr)
+    with patch.dict(os.environ, threads), ThreadPoolExecutor(workers) as pool:
+        list(pool.map(execute, stale))
 
 
 def for_readers(executed: Path, profile: str) -> nbformat.NotebookNode:
@@ -66,7 +85,8 @@ def lay_out(stage: Path, chapters: dict[str, Path], profile: str) -> None:
     shutil.copytree(ROOT / "book", stage / "book", ignore=shutil.ignore_patterns("*.py", "*.pyc"))
     shutil.copy(ROOT / "_toc.yml", stage)
     config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
-    config["parse"]["myst_substitutions"] = findings() | speed() | manual() | {"profile": profile}
+    computed = findings() | measurements() | manual() | scorecard()
+    config["parse"]["myst_substitutions"] = computed | {"profile": profile}
     (stage / "book" / "front.png").write_bytes(front_figure())
     shutil.copy(STARTER_FOLDER / "CREDITS.md", stage / "book" / "starter-credits.txt")
     (stage / "_config.yml").write_text(yaml.safe_dump(config), "utf-8")

@@ -1,18 +1,10 @@
 """The numbers and the figure of the prose pages, computed from the records."""
 
-import json
-from pathlib import Path
-
-import pandas as pd
-
 from clr_utils.chapters.compare import gap
-from clr_utils.chapters.display import markdown_table
 from clr_utils.chapters.lab import Reference
 from clr_utils.experiments.published import published
 from clr_utils.plots import accuracy
 from clr_utils.plots.style import as_png
-
-SPEED = Path(__file__).parents[1] / "benchmarks" / "results" / "cpu.json"
 
 
 def findings() -> dict[str, str]:
@@ -20,7 +12,17 @@ def findings() -> dict[str, str]:
     clr, bn_only, linear = map(table4.run, ("clr", "bn-only", "linear"))
     gem = espn.run("espn", tasks=20, epochs=20, optimizer="adam")
     gentler = espn.run("espn", tasks=20, epochs=20, optimizer="adam", penalty=0.1, min_channels=0.3)
-    return {
+    domains = Reference("06_many_domains", "laptop")
+    routed = Reference("11_no_oracle", "laptop").run("clr", route=True)
+    scores = {
+        f"domains_{name}": f"{record['average_accuracy']:.0f}%"
+        for name, record in {
+            **{method: domains.run(method) for method in ("clr", "linear", "ewc", "sgd")},
+            "sgd_own": domains.run("sgd", statistics="task"),
+        }.items()
+    }
+    return scores | {
+        "right_task": f"{routed['task_accuracy']:.1f}%",
         "espn_tuned_accuracy": f"{gentler['average_accuracy']:.1f}%",
         "clr_accuracy": f"{clr['average_accuracy']:.1f}%",
         "clr_published": f"{published('clr_table4').loc['CLR', 'avg_acc_pct']}%",
@@ -33,21 +35,6 @@ def findings() -> dict[str, str]:
         "espn_published": f"{published('vresnet_table5').loc['GemResNet-18', 'avg_acc_pct']}%",
         "espn_forgetting": f"{gem['forgetting']:g}",
     }
-
-
-def speed() -> dict[str, str]:
-    measured = json.loads(SPEED.read_bytes())
-    rows = pd.DataFrame(measured["rows"]).set_index("job").rename_axis("Job")
-    table = pd.DataFrame(
-        {
-            "Against": rows["peer"],
-            "Ours": rows["ours"].map("{:,.0f}".format),
-            "Theirs": rows["theirs"].map("{:,.0f}".format),
-            "Ratio": (rows["ours"] / rows["theirs"]).map("**{:.2f}×**".format),
-        }
-    )
-    machine = f"{measured['hardware']}, with PyTorch {measured['versions']['torch']}"
-    return {"speed_table": markdown_table(table), "speed_machine": machine}
 
 
 def front_figure() -> bytes:

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from typer.testing import CliRunner
 
-from clr_utils.cli import app
+from clr_utils.cli import COMMANDS, app
 from clr_utils.data.benchmarks import Selection
-from clr_utils.methods.clr import CLRSettings
-from clr_utils.methods.espn import EspnSettings
-from clr_utils.methods.packnet import PackSettings
+from clr_utils.learner import OWN_DATA
+from clr_utils.methods import METHODS, method_class
+from clr_utils.methods.resolve import resolve
 from clr_utils.models.vresnet import Shape
 from clr_utils.training.settings import Training
 from data_scripts.skill_table import skill_table
@@ -47,8 +47,39 @@ def command_help(command: str) -> str:
     return f"```text\n{result.output}```"
 
 
+def method_settings() -> str:
+    """A table for each class of settings beyond the common ones, under the methods that take it."""
+    takers: dict[type, list[str]] = {}
+    for method in METHODS:
+        lineage = method_class(method).Settings.__mro__
+        for kind in reversed(lineage[: lineage.index(Training)]):
+            takers.setdefault(kind, []).append(f"`{method}`")
+    return "\n\n".join(f"**For {', '.join(m)}:**\n\n{settings_table(k)}" for k, m in takers.items())
+
+
+def method_defaults() -> str:
+    """Where each method's defaults differ from those in the tables of settings."""
+    rows = ["| Method | Defaults |", "|---|---|"]
+    for method in METHODS:
+        kind = method_class(method)
+        plain, own = vars(kind.Settings()), resolve(method, kind.backbone, {})
+        changed = [name for name, value in plain.items() if own.get(name, value) != value]
+        if changed:
+            values = (str(own[name]).lower().removesuffix(".0") for name in changed)
+            rows.append(f"| `{method}` | `{' '.join(map('{}={}'.format, changed, values))}` |")
+    return "\n".join(rows)
+
+
 def manual() -> dict[str, str]:
-    kinds = (Training, Selection, Shape, CLRSettings, PackSettings, EspnSettings)
-    tables = {f"settings_{kind.__name__}": settings_table(kind) for kind in kinds}
-    tables["skill_table"] = skill_table()
-    return tables | {f"help_{name}": command_help(name) for name in ("run", "results", "sweep")}
+    tables = {f"settings_{k.__name__}": settings_table(k) for k in (Training, Selection, Shape)}
+    helps = {f"help_{command.__name__}": command_help(command.__name__) for command in COMMANDS}
+    return (
+        tables
+        | helps
+        | {
+            "method_settings": method_settings(),
+            "method_defaults": method_defaults(),
+            "own_defaults": ", ".join(f"`{name}={value:g}`" for name, value in OWN_DATA.items()),
+            "skill_table": skill_table(),
+        }
+    )

@@ -9,12 +9,14 @@ import pytest
 import yaml
 
 from book import build
+from book.claims.claim import leads
 from book.findings import findings
 from book.repository import set_url
 from clr_utils import UserError
 from clr_utils.chapters import execute, profiles
 from clr_utils.chapters.compare import gap, noise
 from clr_utils.chapters.lab import Lab
+from clr_utils.chapters.search import searches
 from clr_utils.methods import METHODS
 from clr_utils.methods.resolve import resolve
 from clr_utils.sweeps.suite import load_suite
@@ -176,6 +178,20 @@ def test_the_manuals_suite_and_defaults(tmp_path):
         ]
         stated = dict(re.findall(r"(\w+)=([\w.-]+)", line))
         assert resolve(method, backbone, stated) == resolve(method, backbone, choices)
+
+
+def test_the_chapters_use_the_best_value_of_each_search():
+    lab = Lab("06_many_domains", "laptop")
+    found = searches(lab.reference.records(split="held-out", tasks=4))
+    assert len(found) >= 19
+    for label, (name, scores) in found.items():
+        if label in METHODS:
+            assert lab.request(label).settings[name] == max(scores, key=scores.get), label
+
+
+def test_a_verdict_needs_more_than_noise():
+    verdicts = [leads(margins, noise=1) for margins in ([2, 3], [2, 0], [0.5, -0.5], [0, -2])]
+    assert verdicts == ["Holds", "Holds in part", "Within noise", "Does not hold"]
 
 
 def test_the_readme_repeats_the_records():

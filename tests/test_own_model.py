@@ -17,6 +17,7 @@ from safetensors import safe_open
 
 from clr_utils import Learner, Split, UserError, find_images, load_task
 from clr_utils.data.batches import Batches
+from clr_utils.model_folder import editing
 
 SMALL = "--backbone gem-resnet18 --size 16 --epochs 4 --set width=8 --set blocks=1,1"
 
@@ -101,6 +102,16 @@ def test_a_task_name_is_only_ever_text(name, model, clr, tmp_path):
 def test_a_task_is_replaced_on_request(model, clr):
     assert clr("learn model cars --task pets --epochs 1 --replace")[0] == 0
     assert Learner.load(model).tasks["pets"].classes == ("bus", "taxi", "van")
+
+
+def test_replacing_a_task_never_drops_one_that_was_saved_meanwhile(model, tasks):
+    with (
+        pytest.raises(UserError, match="would lose: clothes"),
+        editing(model, "cpu", {}, {}) as mine,
+    ):
+        learn_all(Learner.load(model), tasks[:1]).save(model)
+        mine.remove("pets")
+    assert [*Learner.load(model).tasks] == ["pets", "clothes"]
 
 
 @pytest.mark.parametrize("writes", [0, 1, 2])

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,14 +21,31 @@ def saved(tasks, tmp_path):
     return learner
 
 
-@pytest.mark.parametrize("method", ["clr", "espn"])
-def test_models_of_format_1_still_open(method, tasks):
-    learner = Learner.load(FIXTURES / "format-1" / method, "cpu")
-    expected = safetensors.torch.load_file(FIXTURES / "format-1" / f"{method}-logits.safetensors")
+@pytest.mark.parametrize(("version", "method"), [(1, "clr"), (1, "espn"), (2, "clr"), (2, "er")])
+def test_stored_models_still_open(version, method, tasks):
+    folder = FIXTURES / f"format-{version}"
+    learner = Learner.load(folder / method, "cpu")
+    expected = safetensors.torch.load_file(folder / f"{method}-logits.safetensors")
     for task in tasks[:2]:
         torch.testing.assert_close(logits(learner, task), expected[task.name], atol=1e-4, rtol=0)
     learner.learn(tasks[2])
     assert len(learner.tasks) == 3
+
+
+def test_a_model_of_format_1_can_be_added_to_in_place(tasks, tmp_path):
+    learner = Learner.load(
+        shutil.copytree(FIXTURES / "format-1" / "clr", tmp_path / "model"), "cpu"
+    )
+    learn_all(learner, tasks[2:]).save(tmp_path / "model")
+    assert len(Learner.load(tmp_path / "model", "cpu").tasks) == 3
+
+
+def test_a_stored_task_file_and_stored_statistics_still_work(tasks):
+    learner = Learner.load(FIXTURES / "format-2" / "clr", "cpu")
+    chosen = [found.task for found in learner.predict(tasks[1].test.images)]
+    assert chosen.count("digits") > 0.7 * len(chosen)
+    learner.add(FIXTURES / "format-1" / "task.safetensors", "copy")
+    assert torch.equal(learner.logits(tasks[0].test.images, "copy"), logits(learner, tasks[0]))
 
 
 def test_records_of_format_1_still_open():

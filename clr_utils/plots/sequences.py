@@ -134,7 +134,8 @@ def storage(records: Mapping[str, Record]) -> Figure:
 def _label_apart(axes: Any, points: Mapping[str, tuple[float, float]]) -> None:
     """Put each label in the first place around its point that covers no other label or point."""
     axes.figure.draw_without_rendering()
-    dots, taken = axes.transData.transform(list(points.values())), []
+    dots = axes.transData.transform(list(points.values()))
+    taken: list[Any] = []
     places = [(7, 0, "left"), (-7, 0, "right"), (0, 11, "center"), (0, -12, "center")]
     places += [(x, y, side) for y in (9, -9) for x, _, side in places[:2]]
     for name, point in points.items():
