@@ -15,11 +15,8 @@ def findings() -> dict[str, str]:
     domains = Reference("06_many_domains", "laptop")
     routed = Reference("11_no_oracle", "laptop").run("clr", route=True)
     scores = {
-        f"domains_{name}": f"{record['average_accuracy']:.0f}%"
-        for name, record in {
-            **{method: domains.run(method) for method in ("clr", "linear", "ewc", "sgd")},
-            "sgd_own": domains.run("sgd", statistics="task"),
-        }.items()
+        f"domains_{method}": f"{domains.run(method)['average_accuracy']:.0f}%"
+        for method in ("clr", "linear", "ewc", "sgd")
     }
     return scores | {
         "right_task": f"{routed['task_accuracy']:.1f}%",
