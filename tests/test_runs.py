@@ -7,7 +7,7 @@ import torchvision
 from conftest import TINY
 
 from clr_utils import Learner, UserError, load_records, run
-from clr_utils.methods import METHODS
+from clr_utils.methods import METHODS, method_class
 from clr_utils.methods.clr import CLR
 
 SMALL = TINY | {"tasks": 3, "limit": 48}
@@ -38,7 +38,7 @@ def test_a_record_has_the_public_keys(method, tmp_path):
     )
     assert record["train_images_per_second"] > 0 and record["bytes_per_task"] > 0
     assert (record["flops_ratio"] <= 0.2) == (method == "espn")
-    assert method in ("sgd", "joint") or record["forgetting"] == 0
+    assert not method_class(method).isolated or record["forgetting"] == 0
     assert "average_accuracy" not in json.loads(next(tmp_path.glob("*.json")).read_text())
 
 
@@ -66,6 +66,8 @@ def test_a_run_cut_off_at_any_write_resumes_to_the_same_result(
     with pytest.raises(KeyboardInterrupt):
         run("starter", method, runs=tmp_path / "cut", **SMALL)
     resumed = run("starter", method, runs=tmp_path / "cut", **SMALL)
+    for cost in (*resumed["task_costs"], *straight["task_costs"]):
+        assert cost.pop("seconds") > 0
     assert [resumed[key] for key in RESULTS] == [straight[key] for key in RESULTS]
     assert len(learned) == 4  # only the task that was being stored is repeated
     assert not list((tmp_path / "cut").rglob("*.safetensors"))
