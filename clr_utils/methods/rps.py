@@ -75,7 +75,7 @@ def _as_residual(block: Any) -> nn.Module:
 
 class RPS(ClassIncremental):
     Settings: ClassVar = RPSSettings
-    defaults: ClassVar = {"lr": 3e-4}
+    defaults: ClassVar = {"lr": 1e-3}
     fixed: ClassVar = ClassIncremental.fixed | {"statistics": "shared"}
 
     def prepare(self) -> list[str]:
