@@ -11,13 +11,11 @@ from clr_utils.experiments.provenance import provenance
 from clr_utils.experiments.published import many_domains
 from clr_utils.experiments.request import Request
 from clr_utils.experiments.runner import make_learner
-from clr_utils.training.memory import keep_freed_memory
 
 IMAGES, SIZE = 256, 64
 
 
 def main() -> None:
-    keep_freed_memory()
     first, second = load_benchmark("starter", tasks=2, limit=IMAGES)
     seconds = {}
     for method in (*many_domains().columns, "confit", "linear", "bn-only", "finetune"):

@@ -1,5 +1,7 @@
 """The `clr` command. Results go to standard output, and progress to standard error."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 
@@ -7,7 +9,6 @@ import typer
 
 from clr_utils.commands import models, runs
 from clr_utils.errors import UserError
-from clr_utils.training.memory import keep_freed_memory
 
 app = typer.Typer(
     help="Continual learning: on your own images, and on the papers' benchmarks.",
@@ -23,7 +24,10 @@ for command in COMMANDS:
 
 
 def main() -> None:
-    keep_freed_memory()
+    # Importing torch makes a million lasting objects. By default the collector goes through them
+    # again and again, and once more at exit, which together takes longer than a prediction.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="clr")
     except (UserError, OSError) as error:

@@ -27,6 +27,7 @@ from clr_utils.progress import progress_bar
 from clr_utils.settings import Seed, convert
 from clr_utils.training.device import choose_device
 from clr_utils.training.loop import Log, Loop
+from clr_utils.training.memory import reusing_memory
 from clr_utils.training.settings import Training
 
 OWN_DATA = {"min_steps": 100, "few_images": 1000, "balance": 1.0}
@@ -105,6 +106,7 @@ class Learner(Predictor):
         with (
             progress_bar(tasks[0].name, 1, show=advance is None) as bar,
             _seeded(int(fingerprint(seed, tasks[0].name), 16)),
+            reusing_memory(),
             self._undone_on_failure(),
         ):
             self.method.settings = settings
@@ -211,10 +213,10 @@ class Learner(Predictor):
         self, file: str | os.PathLike[str], task: str | None = None, replace: bool = False
     ) -> str:
         """Take in the task of a task file, under its own name or `task`, and return that name."""
-        from clr_utils.export.task_file import read_task
+        from clr_utils.export.task_file import read_learned
 
         self._changed()
-        name, learned = read_task(self, Path(file).expanduser())
+        name, learned = read_learned(self, Path(file).expanduser())
         self._check_free(task or name, replace)
         self.tasks[task or name] = learned
         return task or name

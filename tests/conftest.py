@@ -84,7 +84,6 @@ def tasks(starter):
 def clr(monkeypatch, capsys, tmp_path):
     """Runs the command in an empty folder, and returns its exit status or message, and output."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(cli, "keep_freed_memory", lambda: None)
 
     def call(line):
         monkeypatch.setattr(sys, "argv", ["clr", *shlex.split(line)])

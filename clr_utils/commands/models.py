@@ -62,7 +62,7 @@ def evaluate(
     """Score a task on the data's test split, or on the whole of a bare folder of classes."""
     from clr_utils.learner import Learner
 
-    report = Learner.load(model, device).report(data, task)
+    report = Learner.load(model, device, None if task is None else [task]).report(data, task)
     print(json.dumps(asdict(report)) if as_json else report)
 
 

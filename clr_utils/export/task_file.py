@@ -53,7 +53,7 @@ def open_task(path: Path) -> tuple[dict[str, Any], State]:
     return about, tensors
 
 
-def read_task(learner: "Learner", path: Path) -> tuple[str, Learned]:
+def read_learned(learner: "Learner", path: Path) -> tuple[str, Learned]:
     """The name and the task in a file, if it was made for this learner's very weights."""
     about, tensors = open_task(path)
     if about["method"] != learner.method_name:

@@ -9,7 +9,6 @@ from concurrent.futures.process import BrokenProcessPool
 
 from clr_utils.errors import UserError
 from clr_utils.sweeps.jobs import Outcome
-from clr_utils.training.memory import keep_freed_memory
 
 Work = Callable[[Outcome], Outcome]
 
@@ -69,7 +68,6 @@ def _worker(environment: dict[str, str]) -> ProcessPoolExecutor:
 
 def _start(environment: dict[str, str]) -> None:
     os.environ.update(environment)  # before torch is imported, which reads it
-    keep_freed_memory()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

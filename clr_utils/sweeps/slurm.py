@@ -8,7 +8,6 @@ from typing import Any
 from clr_utils.errors import UserError, first_line
 from clr_utils.sweeps.jobs import Outcome
 from clr_utils.sweeps.local import Work
-from clr_utils.training.memory import keep_freed_memory
 
 # Slurm's own defaults, five minutes and one core, suit no training run. A job that reaches its
 # time limit is queued again, so the limit only has to hold one task.
@@ -23,7 +22,6 @@ class Resumable:
         self.work = work
 
     def __call__(self, planned: Outcome) -> Outcome:
-        keep_freed_memory()
         return self.work(planned)
 
     def checkpoint(self, planned: Outcome) -> Any:
