@@ -1,6 +1,7 @@
 """One training step, written so that it can be captured."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Protocol
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from clr_utils.data.batches import Batches
 from clr_utils.training.optimizers import Optimizers
+from clr_utils.training.small_maps import SmallMapsAsMatrices
 
 
 class Hooks(Protocol):
@@ -37,12 +39,14 @@ class Step:
         device = batches.labels.device
         self.rows = torch.zeros(batches.plan(0).shape[1:], dtype=torch.int64, device=device)
         self.loss_sum = torch.zeros((), device=device)
+        gains = (device.type, precision) == ("cpu", torch.bfloat16)
+        self.convolutions = SmallMapsAsMatrices() if gains else nullcontext()
 
     def __call__(self) -> None:
         inputs, labels = self.batches.make(self.rows, self.size)
         for optimizer in self.optimizers.each:
             optimizer.zero_grad()
-        with autocast(inputs.device, self.precision):
+        with autocast(inputs.device, self.precision), self.convolutions:
             loss = self.loss(inputs, labels)
         self.scaler.scale(loss).backward()
         for optimizer in self.optimizers.each:
