@@ -58,7 +58,7 @@ def test_fisher_matches_softmax_regressions_closed_form(images):
     x = torch.randn(images, 5, generator=torch.Generator().manual_seed(0))
     net = torch.nn.Linear(5, 3)
     p = net(x).softmax(1).detach()
-    found = fisher(net, net, x, p)[net.weight]
+    found = fisher(net, net, x, lambda rows, shares: shares)[net.weight]
     torch.testing.assert_close(found, (p * (1 - p)).T @ x.square() / images)
 
 
@@ -72,10 +72,24 @@ def test_batched_fisher_equals_one_example_at_a_time(backbone):
     labels = torch.tensor([0, 3, 3])
     losses = torch.nn.functional.cross_entropy(net(x), labels, reduction="none")
     each = [torch.autograd.grad(loss, [*net.parameters()], retain_graph=True) for loss in losses]
-    found = fisher(net, net, x, torch.eye(4)[labels])
+    found = fisher(net, net, x, lambda rows, _: torch.eye(4)[labels[rows]])
     for squares, gradients in zip(found.values(), zip(*each, strict=True), strict=True):
         expected = torch.stack(gradients).square().mean(0)
         assert (squares - expected).norm() <= 1e-3 * expected.norm()
+
+
+def test_sampled_labels_estimate_the_exact_fisher(tasks):
+    method = learn_all(tiny("ewc", epochs=10, lr=0.1, statistics="shared"), tasks[:1]).method
+    many = replace(tasks[0], train=tasks[0].train[np.arange(2048) % 8])
+
+    def measured(kind):
+        method.settings = replace(method.settings, fisher_labels=kind, fisher_images=2048)
+        return torch.cat([importance.flatten() for importance in method.measure(many)])
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        exact, sampled, true = map(measured, ("all", "sampled", "true"))
+    assert (sampled - exact).norm() < 0.1 * exact.norm() < (true - exact).norm()
 
 
 def test_measuring_fisher_moves_nothing(tasks):

@@ -51,12 +51,18 @@ class EWC(Penalty):
         chosen = torch.randperm(len(task.train))[: self.settings.fisher_images].numpy()
         images, labels = task.train.images[chosen], task.train.labels[chosen]
         inputs = self.preprocess(torch.from_numpy(images), self.settings.size)
-        shares = self.apply(self.logits, torch.from_numpy(images)).softmax(1)
-        if self.settings.fisher_labels != "all":
-            sampled = self.settings.fisher_labels == "sampled"
-            drawn = shares.cpu().multinomial(1)[:, 0] if sampled else torch.from_numpy(labels)
-            shares = F.one_hot(drawn, len(task.classes)).to(shares)
-        return list(fisher(self.net, self.logits, inputs, shares).values())
+        kind, classes = self.settings.fisher_labels, len(task.classes)
+        # The label whose waiting time ends first, at rate p(y | x), is a draw from p(y | x).
+        waits = torch.empty(len(chosen), classes).exponential_() if kind == "sampled" else None
+
+        def shares(rows: Tensor, p: Tensor) -> Tensor:
+            if kind == "all":
+                return p
+            true = torch.from_numpy(labels)[rows]
+            drawn = true if waits is None else (p.cpu() / waits[rows]).argmax(1)
+            return F.one_hot(drawn, classes).to(p)
+
+        return list(fisher(self.net.eval(), self.logits, inputs, shares).values())
 
 
 @dataclass(frozen=True)

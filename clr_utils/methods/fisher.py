@@ -19,20 +19,27 @@ _PIXELS = 2**17
 
 
 def fisher(
-    net: nn.Module, logits: Callable[..., Tensor], inputs: Tensor, shares: Tensor
+    net: nn.Module,
+    logits: Callable[..., Tensor],
+    inputs: Tensor,
+    shares: Callable[[Tensor, Tensor], Tensor],
 ) -> Squares:
-    """For each of the net's parameters. `shares` weighs each input's labels, as p(y | x) does."""
+    """For each of the net's parameters.
+
+    From some inputs' rows and their p(y | x), `shares` gives the weight of each of their labels.
+    """
     total = {weight: torch.zeros_like(weight) for weight in net.parameters()}
     batch = max(1, _PIXELS // inputs[0, 0].numel())
-    for pairs in shares.nonzero().split(batch):
-        rows, labels = pairs.unbind(1)
-        # A gradient is squared, so its share goes in as a square root.
-        roots = shares[rows, labels].sqrt()
+    for rows in torch.arange(len(inputs)).split(batch):
         with torch.enable_grad(), squaring_gradients(net, total):
             x = inputs[rows].requires_grad_()
-            surprise = F.cross_entropy(logits(x), labels, reduction="none")
-            torch.autograd.grad(surprise @ roots, x)
-    return {weight: squares / len(inputs) for weight, squares in total.items()}
+            log_p = logits(x).log_softmax(1)
+            # A gradient is squared, so its share goes in as a square root.
+            roots, labels = shares(rows, log_p.detach().exp()).sqrt().sort(1, descending=True)
+            for rank in roots.any(0).nonzero()[:, 0].tolist():
+                weighed = log_p.gather(1, labels[:, rank, None])[:, 0] @ roots[:, rank]
+                torch.autograd.grad(weighed, x, retain_graph=True)
+    return {weight: squares.div_(len(inputs)) for weight, squares in total.items()}
 
 
 def squaring_gradients(net: nn.Module, total: Squares) -> Any:
