@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from clr_utils.experiments.records import Record
 from clr_utils.plots.style import (
     GREY,
+    INK,
     MARKERS,
     canvas,
     colour_of,
@@ -48,22 +49,30 @@ def over_time(records: Mapping[str, Record]) -> Figure:
         rows = record["accuracy_matrix"]
         for task, colour in enumerate(colormaps["viridis"](np.linspace(0, 0.85, len(rows)))):
             scores = [row[task] for row in rows[task:]]
-            axes.plot(range(task + 1, len(rows) + 1), scores, "o-", color=colour, markevery=[0])
+            stages, name = range(task + 1, len(rows) + 1), plain_name(record["task_names"][task])
+            axes.plot(stages, scores, "o-", color=colour, markevery=[0], label=name)
         axes.set(title=title, xlabel="Tasks learned")
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
         axes.grid(axis="y")
     panels[0, 0].set_ylabel("Accuracy on each task (%)")
+    lines, names = panels[0, 0].get_legend_handles_labels()
+    if len(lines) <= 5:
+        figure.legend(lines, names, loc="outside upper center", ncols=5)
     return figure
 
 
 @styled
 def by_task(names: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
-    """A row for each task. Each panel is one measure, and holds a series for each label."""
+    """A row for each task. Each panel is one measure, and holds a series for each label.
+
+    A label such as "espn (ours)" takes its method's colour, and a "(published)" one is hollow.
+    """
     figure, grid = canvas(1.3 + 0.25 * len(names), 1, len(panels), sharey=True, squeeze=False)
     for axes, (measure, series) in zip(grid.flat, panels.items(), strict=True):
         for index, (label, values) in enumerate(series.items()):
-            marker, colour = MARKERS[index % len(MARKERS)], colour_of(label, index)
-            axes.plot(values, range(len(values)), marker, color=colour, label=label, alpha=0.9)
+            marker, colour = MARKERS[index % len(MARKERS)], colour_of(label.split(" (")[0], index)
+            look = {"mfc": "none", "mec": INK} if label.endswith("(published)") else {"c": colour}
+            axes.plot(values, range(len(values)), marker, label=label, alpha=0.9, **look)
         axes.grid()
         axes.set_xlabel(measure)
     grid[0, 0].set_yticks(range(len(names)), map(plain_name, names))
@@ -106,6 +115,8 @@ def two_tests(espn: Mapping[str, Record], sgd: Mapping[str, Record]) -> Figure:
     )
     for axes, (records, metric, title, label) in zip(panels, tests, strict=True):
         _bars(axes, records, metric)
-        axes.set(title=title, xlabel=label)
+        axes.set(title=f"Under {title.upper()}", xlabel=label)
         axes.margins(x=0.3)
+        if not any(record[metric] for record in records.values()):
+            axes.set_xlim(0, 1)
     return figure

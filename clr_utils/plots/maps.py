@@ -8,15 +8,15 @@ from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
 from clr_utils.experiments.maps.channel import Channel
-from clr_utils.plots.style import BLUE, GREEN, GREY, INK, RED, SKY, canvas, styled
+from clr_utils.plots.style import BLUE, GREY, INK, ORANGE, SKY, canvas, styled
 from clr_utils.plots.tiles import Column, map_tiles, sheet
 
 CONTROLS = {
     "before": ("Before", GREY, "o"),
     "scale": ("Scale and shift", SKY, "s"),
     "trained": ("CLR, trained", BLUE, "v"),
-    "exact": ("CLR, exact", GREEN, "^"),
-    "shuffled": ("Shuffled, exact", RED, "D"),
+    "exact": ("CLR, exact", BLUE, "^"),
+    "shuffled": ("Shuffled, exact", ORANGE, "D"),
 }
 FLOOR = 1e-4
 """Smaller errors are drawn at this one. A filter that fine-tuning never moved has none."""
@@ -40,7 +40,8 @@ def before_and_after(groups: Mapping[str, Sequence[Channel]]) -> Figure:
 
     def column(channel: Channel) -> Column:
         tiles = map_tiles([channel.maps[0], channel.maps[-1], channel.target])
-        note = f"{channel.errors[0]:.2g} → {channel.errors[-1]:.2g}"
+        ends = channel.errors[0], channel.errors[-1]
+        note = " → ".join(f"{e:.0e}" if e < 1e-3 else f"{e:.2g}" for e in ends)
         removed = f"{abs(channel.removed):.0f}% {'added' if channel.removed < 0 else 'removed'}"
         return Column(f"channel {channel.number}", tiles, [removed, note])
 
@@ -83,7 +84,9 @@ def by_depth(panels: Mapping[str, Mapping[str, Mapping[str, float]]]) -> Figure:
         for name in ("before", "scale", "exact", "shuffled"):
             label, colour, marker = CONTROLS[name]
             values = [errors[name] for errors in layers.values()]
-            axes.plot(values, marker=marker, color=colour, label=label, clip_on=False)
+            # Shuffled often lies on top of exact, which must show through it.
+            look = {"ls": (0, (2, 2)), "mfc": "none", "ms": 8} if name == "shuffled" else {}
+            axes.plot(values, marker=marker, color=colour, label=label, clip_on=False, **look)
         axes.set_xticks(range(len(layers)), layers, rotation=30, ha="right", rotation_mode="anchor")
         axes.set_title(title, loc="left", weight="bold")
         axes.grid(axis="y")

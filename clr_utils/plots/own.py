@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from clr_utils.plots.style import BLUE, INK, MARKERS, RED, SERIES, canvas, plain_name, styled
+from clr_utils.plots.style import BLUE, INK, MARKERS, SERIES, canvas, plain_name, styled
 from clr_utils.results import Prediction, Report
 
 
@@ -29,10 +29,14 @@ def by_class(reports: Mapping[str, Report]) -> Figure:
     classes = len(next(iter(reports.values())).classes)
     figure, panels = canvas(1.2 + 0.25 * classes, 1, len(reports), sharey=True, squeeze=False)
     for axes, (title, report) in zip(panels.flat, reports.items(), strict=True):
-        axes.barh(range(classes), [c["accuracy"] for c in report.classes.values()], 0.7, color=BLUE)
-        line = axes.axvline(report.majority_rate, color=RED, linestyle="--")
+        scores = report.classes.values()
+        bars = axes.barh(range(classes), [c["accuracy"] for c in scores], 0.7, color=BLUE)
+        counts = [f"{c['accuracy'] * c['images'] / 100:.0f} of {c['images']}" for c in scores]
+        axes.bar_label(bars, counts, padding=3, fontsize=9)
+        line = axes.axvline(report.majority_rate, color=INK, linestyle="--", linewidth=1.2)
         axes.set_yticks(range(classes), map(plain_name, report.classes))
-        axes.set(title=title, xlabel="Accuracy (%)", xlim=(0, 100), ylim=(classes - 0.4, -0.6))
+        axes.set(title=title, xlabel="Accuracy (%)", xlim=(0, 115), ylim=(classes - 0.4, -0.6))
+        axes.set_xticks(range(0, 101, 20))
     figure.legend([line], ["always guessing the commonest class"], loc="outside upper center")
     return figure
 
@@ -48,6 +52,7 @@ def clusters(features: Mapping[str, np.ndarray]) -> Figure:
         look = {"marker": MARKERS[index % len(MARKERS)], "color": SERIES[index % len(SERIES)]}
         points = directions @ (values - centre).T
         axes.scatter(*points, s=14, alpha=0.7, linewidths=0, label=plain_name(name), **look)
-    axes.set(xticks=[], yticks=[], xlabel="First principal direction", ylabel="Second")
+    axes.set(xticks=[], yticks=[])
+    axes.set(xlabel="First principal direction", ylabel="Second principal direction")
     figure.legend(loc="outside upper center", ncols=5, labelcolor=INK, markerscale=1.6)
     return figure

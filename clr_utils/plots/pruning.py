@@ -71,18 +71,21 @@ def claims(record: Record) -> Figure:
 
 @styled
 def budgets(espn: Sequence[Record], others: Sequence[Record]) -> Figure:
-    """Accuracy against FLOPs, with two standard errors of the test set either side."""
+    """Accuracy against FLOPs, with two standard errors of the test set either side.
+
+    Each of the `others` is moved a little further right, or their bars would hide each other.
+    """
     figure, axes = canvas(3.1)
     groups = [(espn, "o-"), *(([record], m) for record, m in zip(others, cycle(MARKERS[1:])))]
-    for records, form in groups:
+    for place, (records, form) in enumerate(groups):
         x, y, error = (
             np.array([record[key] for record in records])
             for key in ("flops_ratio", "average_accuracy", "standard_error")
         )
-        method = records[0]["method"]
+        method, x = records[0]["method"], x + 0.02 * place
         axes.errorbar(x, y, 2 * error, fmt=form, c=colour_of(method), label=method, capsize=3)
     axes.set(xlabel="FLOPs, as a share of the dense network's", ylabel="Average accuracy (%)")
-    axes.set_xlim(0, 1.05)
+    axes.set_xlim(0, None)
     axes.grid(axis="y")
     figure.legend(loc="outside upper center", ncols=3)
     return figure

@@ -14,7 +14,6 @@ from clr_utils.plots.style import (
     GREY,
     INK,
     MARKERS,
-    RED,
     canvas,
     colour_of,
     plain_name,
@@ -22,18 +21,20 @@ from clr_utils.plots.style import (
 )
 
 FAMILIES = {
-    "Unprotected, or with replay": ("sgd", "sgd-ll", "er"),
+    "Unprotected, or with replay": ("sgd", "sgd-ll", "er", "icarl", "rps"),
     "Penalties": ("ewc", "online-ewc", "si", "lwf"),
     "Masks and keys": ("supsup", "psp"),
-    "Layers for each task": ("clr", "ccll", "eft", "confit"),
+    "Adapters": ("clr", "ccll", "eft", "confit"),
 }
 
 
 def _by_family(records: Mapping[str, Record], line: Callable[[Any], Any], label: str) -> Figure:
     """A panel for each family of methods, with all the others behind it in grey."""
     others = [name for name in records if not any(name in f for f in FAMILIES.values())]
-    families = FAMILIES | {"Layers for each task": (*FAMILIES["Layers for each task"], *others)}
-    figure, grid = canvas(6.2, 2, 2, sharex=True, sharey=True)
+    families = dict(FAMILIES)
+    if others:
+        families["Adapters, and others"] = (*families.pop("Adapters"), *others)
+    figure, grid = canvas(6.4, 2, 2, sharex=True, sharey=True, gridspec_kw={"hspace": 0.08})
     lines = {name: line(record["accuracy_matrix"]) for name, record in records.items()}
     stages = max(len(record["task_names"]) for record in records.values())
     for axes, (family, members) in zip(grid.flat, families.items(), strict=True):
@@ -41,7 +42,9 @@ def _by_family(records: Mapping[str, Record], line: Callable[[Any], Any], label:
             x = range(stages - len(values) + 1, stages + 1)
             if name in members:
                 marker = MARKERS[members.index(name) % len(MARKERS)]
-                axes.plot(x, values, marker=marker, ms=4, c=colour_of(name), label=name, zorder=3)
+                # The adapters' lines nearly coincide, and CLR's is the one to look for.
+                look = {"c": colour_of(name), "zorder": 4 if name == "clr" else 3}
+                axes.plot(x, values, marker=marker, ms=4, label=name, **look)
             else:
                 axes.plot(x, values, color="#E0E0E0", linewidth=1)
         axes.set(title=family, ylim=(0, 100))
@@ -49,7 +52,7 @@ def _by_family(records: Mapping[str, Record], line: Callable[[Any], Any], label:
         if any(name in lines for name in members):
             axes.legend(
                 loc="upper center",
-                bbox_to_anchor=(0.5, -0.1),
+                bbox_to_anchor=(0.5, -0.08 if axes in grid[1] else -0.01),
                 ncols=4,
                 fontsize=9,
                 columnspacing=0.8,
@@ -162,7 +165,7 @@ def resampled(record: Record) -> Figure:
         (mean,) = axes.plot(x, centre, color=BLUE)
         axes.set(title=title, xlabel="Tasks drawn")
         axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-    (actual,) = right.plot(x, running_average(record["accuracy_matrix"]), "--", color=RED)
+    (actual,) = right.plot(x, running_average(record["accuracy_matrix"]), "--", color=INK)
     left.set_ylabel("Average accuracy (%)")
     labels = ["mean of the draws", "the tasks in their real order"]
     figure.legend([mean, actual], labels, loc="outside upper center", ncols=2)
@@ -201,7 +204,8 @@ def routing(names: Sequence[str], chosen: Sequence[Sequence[int]]) -> Figure:
             colour = "white" if share > 40 else INK
             axes.text(column, row, f"{share:.0f}", ha="center", va="center", c=colour, fontsize=9)
     labels = [plain_name(name) for name in names]
-    axes.set_xticks(range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor")
+    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if len(names) > 5 else {}
+    axes.set_xticks(range(len(names)), labels, **slant)
     axes.set_yticks(range(len(names)), labels)
     axes.set(xlabel="Task chosen", ylabel="True task")
     axes.spines[:].set_visible(False)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
-from clr_utils.plots.style import ORANGE, PINK, canvas, styled
+from clr_utils.plots.style import canvas, colour_of, styled
 from clr_utils.plots.tiles import Column, gain_tile, kernel_tiles, sheet
 
 
@@ -39,10 +39,14 @@ def kernels_and_gains(groups: Mapping[str, Mapping[int, ArrayLike]]) -> Figure:
 
 @styled
 def gain_curves(panels: Mapping[str, Mapping[str, ArrayLike]]) -> Figure:
-    """Gain against frequency for two sets of kernels: a faint line each, and their median."""
+    """Gain against frequency: a faint line for each kernel, and their median.
+
+    Each panel has two sets of kernels: for a fine-tuned target, then for one from scratch.
+    """
+    colours = colour_of("finetune"), colour_of("scratch")
     figure, grid = canvas(3.0, 1, len(panels), sharey=True, squeeze=False)
     for axes, (title, sets) in zip(grid.flat, panels.items(), strict=True):
-        for (label, kernels), colour in zip(sets.items(), (ORANGE, PINK), strict=True):
+        for (label, kernels), colour in zip(sets.items(), colours, strict=True):
             curves = gain_by_frequency(np.asarray(kernels).reshape(-1, 3, 3))
             cycles = np.linspace(0, 0.5, curves.shape[1])
             axes.plot(cycles, curves.T, color=colour, lw=0.7, alpha=0.3)

@@ -1,4 +1,7 @@
-"""One look for every figure. The colours are Okabe and Ito's, safe for colour-blind readers."""
+"""One look for every figure, and one colour for each method.
+
+The named colours are Okabe and Ito's, safe for colour-blind readers.
+"""
 
 import io
 from collections.abc import Callable
@@ -24,8 +27,8 @@ METHOD_COLOURS = {
     "finetune": "#882255",
     "head2toe": "#44AA99",
     **dict.fromkeys(("clr-full", "clr-reduced", "clr-mixed"), "#332288"),
-    # There are more methods than safe colours, so only those that share a panel must differ.
-    **{"sgd-ll": GREY, "er": GREEN, "icarl": "#44AA99", "rps": "#882255"},
+    # There are more methods than safe colours. Two that share one are always named on the plot.
+    **{"sgd-ll": "#666666", "er": GREEN, "icarl": "#332288", "rps": "#882255"},
     **{"ewc": ORANGE, "online-ewc": "#8C510A", "si": PINK, "lwf": "#332288"},
     **{"supsup": "#882255", "psp": "#44AA99", "ccll": ORANGE, "eft": GREEN, "confit": PINK},
 }
