@@ -14,7 +14,8 @@ test: .venv/.installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 bench: .venv/.installed
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks $(PARTS)
 
 repository: .venv/.installed
 	$(BIN)/python -m book.repository "$(URL)"

@@ -1,5 +1,6 @@
-"""The peer: CLR in a plain PyTorch loop, in float32, with the data already on the device."""
+"""The peers: plain PyTorch loops, in float32, with the data already on the device."""
 
+import math
 import time
 
 import timm
@@ -7,11 +8,16 @@ import torch
 import torch.nn.functional as F
 
 from clr_utils import Task, reprogram
+from clr_utils.data.batches import Batches
+from clr_utils.methods.base import Method
+from clr_utils.models.norms import set_training
 
 
-def images_per_second(task: Task, size: int, batch_size: int, device: torch.device) -> float:
-    """One epoch of ResNet-18. Resizing and normalising are done beforehand, off the clock."""
-    cnn = timm.create_model("resnet18.tv_in1k", pretrained=True, num_classes=len(task.classes))
+def images_per_second(
+    backbone: str, task: Task, size: int, batch_size: int, device: torch.device
+) -> float:
+    """One epoch of CLR. Resizing and normalising are done beforehand, off the clock."""
+    cnn = timm.create_model(f"{backbone}.tv_in1k", pretrained=True, num_classes=len(task.classes))
     net = reprogram(cnn).to(device).train()
     optimizer = torch.optim.Adam([p for p in net.parameters() if p.requires_grad], 3e-3)
     images = torch.from_numpy(task.train.images).permute(0, 3, 1, 2).contiguous().to(device)
@@ -25,3 +31,39 @@ def images_per_second(task: Task, size: int, batch_size: int, device: torch.devi
         optimizer.step()
     loss.item()  # waits for the device
     return len(labels) / (time.perf_counter() - started)
+
+
+class PlainLoop:
+    """Trains any method's own layers, on its own loss, with none of our loop's fast paths."""
+
+    def __init__(self, method: Method) -> None:
+        self.method = method
+        method.net.to(memory_format=torch.contiguous_format)
+
+    def learn(self, task: Task) -> None:
+        self.method.learn([task], self.fit)
+
+    def fit(self, batches: Batches, share: float = 1.0) -> None:
+        method, s = self.method, self.method.settings
+        steps = max(s.min_steps, math.ceil(s.epochs * len(batches.labels) / batches.batch_size))
+        done, trained = 0, None
+        for phase in method.phases():
+            if phase.parameters is not trained:
+                method.net.requires_grad_(False)
+                trained = phase.parameters
+                weights = [parameter.requires_grad_() for parameter in trained]
+                optimizer = (
+                    torch.optim.SGD(weights, s.lr, s.momentum)
+                    if s.optimizer == "sgd"
+                    else torch.optim.AdamW(weights, s.lr, (s.momentum, 0.999), weight_decay=0)
+                )
+            set_training(method.net, phase.train_norms, steps)
+            for rows in batches.plan(round(phase.until * steps) - done):
+                optimizer.param_groups[0]["lr"] = s.lr * phase.rate((done + 0.5) / steps)
+                inputs, labels = batches.make(rows, phase.size)
+                optimizer.zero_grad()
+                method.loss(inputs.contiguous(), labels).backward()
+                method.before_step()
+                optimizer.step()
+                method.after_step()
+                done += 1

@@ -3,26 +3,15 @@
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from statistics import median
 
 from PIL import Image
 
-from clr_utils import Learner, Task
-
-
-def seconds(job: Callable[[], object], rounds: int) -> float:
-    times = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - started)
-    return round(median(times), 5)
+from benchmarks.measure import report, seconds
+from clr_utils import Learner, Task, load_benchmark
 
 
 def python(*arguments: object) -> float:
@@ -53,3 +42,7 @@ def waits(task: Task) -> dict[str, float]:
             found[f"`Learner.predict`, one image, {stored} stored"] = seconds(job, 30)
     names = cycle(learner.tasks)
     return found | {"Switching among 100 tasks": seconds(lambda: learner.switch(next(names)), 300)}
+
+
+if __name__ == "__main__":
+    report("cpu", rows=waits(load_benchmark("starter", tasks=1)[0]))

@@ -15,6 +15,7 @@ from clr_utils.files import write_atomically
 FORMAT = 1
 REFERENCE = Path(__file__).with_name("reference")
 """The project's own long runs."""
+METHOD_SECONDS = Path(__file__).with_name("method_seconds.json")
 REQUEST = ("benchmark", "method", "backbone", "seed", "tasks", "settings")
 """The keys that say what was asked for. With `revision` and `fingerprints` they identify a run."""
 
@@ -104,4 +105,4 @@ def select(records: Iterable[Record], **wanted: Any) -> list[Record]:
 
 def method_seconds() -> dict[str, Any]:
     """Each method's time for one task, from a benchmark. Runs share machines, and cannot tell."""
-    return json.loads(Path(__file__).with_name("method_seconds.json").read_bytes())
+    return json.loads(METHOD_SECONDS.read_bytes())

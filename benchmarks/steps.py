@@ -1,27 +1,20 @@
-"""Measure training and inference side by side with their peers. Run it on an idle machine.
+"""CLR and ESPN side by side with their peers, in images a second."""
 
-python -m benchmarks.speed > benchmarks/results/cpu.json
-"""
-
-import json
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import median
-from typing import Any
 
-import numpy as np
 import torch
 
 from benchmarks import plain_loop
-from benchmarks.waits import waits
-from clr_utils import Learner, Task, load_benchmark, vresnet
-from clr_utils.experiments.provenance import provenance
+from benchmarks.inputs import with_images
+from benchmarks.measure import Row, report, seconds
+from clr_utils import Learner, Task, load_benchmark, run, vresnet
 from clr_utils.models.slim import fold_norms
 from clr_utils.training.device import choose_device
-
-Row = dict[str, Any]
 
 
 def side_by_side(
@@ -51,35 +44,39 @@ def inference_speed(net: torch.nn.Module, batch: int) -> float:
     return calls * batch / (time.perf_counter() - started)
 
 
-def resized(task: Task, images: int) -> Task:
-    rows = np.random.default_rng(0).integers(len(task.train), size=images)
-    return replace(task, train=task.train[rows])
-
-
 def clr_rows(task: Task, device: torch.device) -> Iterator[Row]:
-    size, batch, steps = (224, 64, 200) if device.type == "cuda" else (128, 32, 10)
-    task = resized(task, batch * steps)
-    plain = partial(plain_loop.images_per_second, task, size, batch, device)
-    for precision in ("auto", "float32"):
-        learner = Learner(
-            "clr",
-            size=size,
-            grow=1,
-            epochs=1,
-            batch_size=batch,
-            precision=precision,
-            few_images=0,
-            route=False,
-        )
-        job = f"CLR training, ResNet-18, {size} px, {provenance(learner.loop)['precision']}"
-        yield side_by_side(
-            job, "a plain PyTorch loop", partial(learning_speed, learner, task), plain
-        )
+    on_gpu = device.type == "cuda"
+    size, batch, steps = (224, 64, 200) if on_gpu else (128, 32, 10)
+    task = with_images(task, batch * steps)
+    settings: Row = {"size": size, "epochs": 1, "batch_size": batch, "few_images": 0, "balance": 0}
+    for depth, precision in ((18, "auto"), (50, "auto") if on_gpu else (18, "float32")):
+        learner = Learner("clr", f"resnet{depth}", precision=precision, route=False, **settings)
+        used = str(learner.loop.precision).removeprefix("torch.")
+        ours = partial(learning_speed, learner, task)
+        plain = partial(plain_loop.images_per_second, f"resnet{depth}", task, size, batch, device)
+        job = f"CLR training, ResNet-{depth}, {size} px, {used}"
+        yield side_by_side(job, "a plain PyTorch loop", ours, plain)
+
+
+def whole_jobs(task: Task, device: torch.device) -> Row:
+    """Seconds for jobs that only a GPU can repeat, and a forecast for the CLR authors' recipe."""
+    pace = plain_loop.images_per_second("resnet18", with_images(task, 160), 224, 32, device)
+    found = {"authors_recipe": round(60 * 50_000 / pace)}
+    if device.type != "cuda":
+        return found
+    learner, task = Learner("espn", "vresnet3"), with_images(task, 2500)
+    with tempfile.TemporaryDirectory() as folder:
+        warm = [run("cifar100-10", runs=folder, seed=seed) for seed in (1, 0)][-1]
+    return found | {
+        "espn_task": seconds(partial(learning_speed, learner, task), 3),
+        "cifar": warm["seconds"],
+        "cifar_accuracy": warm["average_accuracy"],
+    }
 
 
 def espn_rows(task: Task) -> Iterator[Row]:
     # The same schedule as 20 epochs of a CIFAR-100 task, on a fifth of the images.
-    task = resized(task, 512)
+    task = with_images(task, 512)
     slim, masked = (Learner("espn", "vresnet3", slim=s, device="cpu") for s in (True, False))
     ours, theirs = (partial(learning_speed, learner, task) for learner in (slim, masked))
     yield side_by_side("ESPN-0.2 training, VResNet3", "masks alone", ours, theirs, rounds=1)
@@ -98,12 +95,8 @@ def espn_rows(task: Task) -> Iterator[Row]:
 
 def main() -> None:
     task, device = load_benchmark("starter", tasks=1)[0], choose_device()
-    rows = [*clr_rows(task, device), *espn_rows(task)]
-    print(
-        json.dumps(
-            provenance(Learner("linear").loop) | {"rows": rows, "waits": waits(task)}, indent=1
-        )
-    )
+    rows = [*clr_rows(task, device), *(espn_rows(task) if device.type == "cpu" else ())]
+    report(rows=rows, seconds=whole_jobs(task, device))
 
 
 if __name__ == "__main__":
