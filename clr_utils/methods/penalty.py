@@ -32,7 +32,7 @@ class Penalty(SGD):
         self.weights = list(self.net.parameters())
         self.importance, self.anchors = self.recall("importance"), self.recall("anchor")
         cap = 1 / max(self.settings.lr, 1e-30)
-        self.springs = [(self.settings.strength * i).clamp(max=cap) for i in self.importance]
+        self.springs = [(self.settings.strength * i).clamp_(max=cap) for i in self.importance]
 
     @torch.no_grad()
     def before_step(self) -> None:
@@ -46,11 +46,18 @@ class Penalty(SGD):
     def recall(self, kind: str) -> list[Tensor]:
         """One remembered tensor for each weight, laid out as it is: zeros before the first task."""
         return [
-            torch.empty_like(weight).copy_(self.memory.get(f"{kind}.{name}", torch.tensor(0)))
+            _laid_out_as(weight, self.memory.get(f"{kind}.{name}", torch.tensor(0.0)))
             for name, weight in self.net.named_parameters()
         ]
 
     def remember(self, importance: list[Tensor], anchors: list[Tensor]) -> None:
+        """Keep these for later tasks. An anchor may be the weight itself, and is copied."""
+        anchors = [anchor.detach().clone() for anchor in anchors]
         for kind, tensors in (("importance", importance), ("anchor", anchors)):
             for (name, _), tensor in zip(self.net.named_parameters(), tensors, strict=True):
-                self.memory[f"{kind}.{name}"] = tensor.detach().clone()
+                self.memory[f"{kind}.{name}"] = tensor.detach()
+
+
+def _laid_out_as(weight: Tensor, values: Tensor) -> Tensor:
+    same = (values.device, values.stride()) == (weight.device, weight.stride())
+    return values if same else torch.empty_like(weight).copy_(values)

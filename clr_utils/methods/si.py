@@ -31,9 +31,8 @@ class SI(Penalty):
     def begin(self, classes: int) -> None:
         super().begin(classes)
         self.starts = [weight.detach().clone() for weight in self.weights]
-        self.path, self.gradients, self.before = (
-            [torch.zeros_like(weight) for weight in self.weights] for _ in range(3)
-        )
+        self.path = [torch.zeros_like(weight) for weight in self.weights]
+        self.gradients, self.before = ([*map(torch.empty_like, self.weights)] for _ in range(2))
 
     @torch.no_grad()
     def before_step(self) -> None:
@@ -52,8 +51,9 @@ class SI(Penalty):
     @torch.no_grad()
     def consolidate(self, task: Task) -> None:
         # The spring is ½ k (θ − anchor)², so its importance is twice the paper's Ω.
+        damping = self.settings.damping
         importance = [
-            old + 2 * path.clamp(min=0) / ((weight - start).square() + self.settings.damping)
+            path.clamp(min=0).mul_(2).div_(start.sub_(weight).square_().add_(damping)).add_(old)
             for old, path, weight, start in zip(
                 self.importance, self.path, self.weights, self.starts, strict=True
             )
