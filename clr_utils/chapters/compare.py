@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import stdev
+from statistics import fmean, stdev
 
 from clr_utils.experiments.records import Record
 
@@ -30,3 +30,18 @@ def gap(
     floor = noise([first, second], metric) if floor is None else floor
     words = f"{abs(difference):.1f} points {'lower' if difference < 0 else 'higher'}"
     return words + f" than {than}" * bool(than) + " (within noise)" * (abs(difference) <= floor)
+
+
+def mean_accuracy(seeds: Sequence[Record]) -> float:
+    return fmean(record["average_accuracy"] for record in seeds)
+
+
+def spread(seeds: Sequence[Record]) -> str:
+    """Such as "80.1 ± 0.3": the mean accuracy of some seeds of one run, and its deviation."""
+    return f"{mean_accuracy(seeds):.1f} ± {stdev(r['average_accuracy'] for r in seeds):.1f}"
+
+
+def mean_gap(first: Sequence[Record], second: Sequence[Record], than: str = "") -> str:
+    """As `gap`, for the means of two runs' seeds. They share test images, and so that noise."""
+    means = [{"average_accuracy": mean_accuracy(seeds)} for seeds in (first, second)]
+    return gap(means[0], means[1], than, floor=max(noise(first), noise(second)))

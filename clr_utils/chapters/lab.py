@@ -97,10 +97,10 @@ class Reference(Lab):
             return found[0]
         raise MissingRecord(f"There is no reference record of: {request.command}")
 
-    def seeds(self, method: str) -> list[Record]:
+    def seeds(self, method: str, **choices: Any) -> list[Record]:
         """Three seeds of one run, from which a chapter judges noise."""
         network = {"backbone": "vresnet3"} if "width" in self.choices else {}
-        return [self.run(method, seed=seed, **network) for seed in range(3)]
+        return [self.run(method, seed=seed, **network | choices) for seed in range(3)]
 
     def show(self, item: Shown, caption: str) -> None:
         show(item, caption, "Reference")

@@ -5,8 +5,10 @@
   profiles: &pretrained
     smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 3, limit: 64}
     quick: {benchmark: starter, epochs: 4, tasks: 3}
-    laptop: {benchmark: cifar100-10, size: 64, grow: 1, epochs: 1}
-    paper: {benchmark: cifar100-10, size: 224, grow: 1, epochs: 5}
+    laptop:
+      {benchmark: cifar100-10, size: 64, grow: 1, epochs: 1,
+       tuned: &table4 {ewc: {lr: 0.003}, icarl: {lr: 0.001}, rps: {lr: 0.0003}}}
+    paper: {benchmark: cifar100-10, size: 224, grow: 1, epochs: 5, batch_size: 64, tuned: *table4}
 02_clr_layer:
   reads: []
   profiles: *pretrained

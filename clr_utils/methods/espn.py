@@ -1,6 +1,6 @@
 """ESPN, Efficient Sparse PackNet (Li et al., 2022), as Gaur and Pandey (2024) use it.
 
-ESPN is PackNet that also prunes whole channels, until the task's network meets a FLOP budget φ.
+ESPN is PackNet that also prunes whole channels, until the task's network meets a FLOP budget b.
 A task warms up on the free weights alone, trains with all weights in view, is pruned gradually,
 and is fine-tuned. Its loss is
 
@@ -10,7 +10,7 @@ where M is its mask, γₗ are layer l's BatchNorm scales, cₗ is what one of t
 costs, and N counts live channels. The last term is on from the warm-up's end to the last pruning.
 A share p of the way through pruning:
 
-1. channels of smallest |γ| go until the FLOP ratio is at most (1 − p (1 − √φ))²;
+1. channels of smallest |γ| go until the FLOP ratio is at most (1 − p (1 − √b))²;
 2. each layer keeps the largest 1 − p (1 − α) of its free weights, α being the allocation.
 
 Our defaults depart from ESPN's released code in training the convolutions with Muon for 20 epochs,

@@ -9,6 +9,11 @@ runs:
   - {benchmark: cifar100-10, method: [bn-only, linear]}
   - {benchmark: cifar100-10, method: [sgd, joint, clr], size: 64, epochs: 1}
   - {benchmark: cifar100-10, method: linear, size: 64}
+  # Table 4's baselines. RPS-Net grows with every task, and stops after five.
+  - &table4 {benchmark: cifar100-10, method: [ccll, si, lwf], size: 64, epochs: 1}
+  - {<<: *table4, method: ewc, lr: 0.003}
+  - {<<: *table4, method: icarl, lr: 0.001}
+  - {<<: *table4, method: rps, tasks: 5, lr: 0.0003}
   # Chapters 8 to 10 keep every comparison, on four tasks of six epochs.
   - &study
     benchmark: cifar100-20
@@ -37,6 +42,7 @@ runs:
   - {<<: *domains, method: scratch, backbone: resnet18, epochs: 3, batch_size: 32, shift: 0,
      optimizer: adam, momentum: 0.9, lr: 0.001}
   - {<<: *domains, method: sgd, statistics: task}
+  - {<<: *domains, method: sgd, lr: 0.001, statistics: frozen}
   - &clr {<<: *domains, method: clr}
   - {<<: *clr, train_norms: false}
   - {<<: *clr, init: random}
@@ -46,6 +52,14 @@ runs:
   - {<<: *clr, backbone: resnet18.a1_in1k}
   - {<<: *clr, pretrained: false, base: [frozen, first-task, rotations]}
   - {<<: *probe, method: [sgd-ll, linear], order: 1}
+  # CLR and its two controls on every image, larger, over three seeds.
+  - &whole {benchmark: domains-14, method: [clr, bn-only], size: 96, lr: 0.01, seed: [0, 1, 2]}
+  - {<<: *whole, method: linear, lr: 0.003}
+  # The strongest of the others at that scale, with one seed.
+  - {benchmark: domains-14, method: ewc, size: 96}
+  - &rival {<<: *whole, method: ccll, seed: 0}
+  - {<<: *rival, method: finetune, lr: 0.001}
+  - {<<: *rival, method: head2toe, keep: 0.5}
   # Chapter 11.
   - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}

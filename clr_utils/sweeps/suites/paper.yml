@@ -17,10 +17,12 @@ runs:
   - {<<: *vresnets, backbone: vresnet3, optimizer: muon, pool: global-avg, epochs: 60}
   # Its Table 5, under ESPN and, for forgetting, under SGD.
   - benchmark: cifar100-20
-    method: [espn, sgd]
-    backbone:
+    method: espn
+    optimizer: adam
+    backbone: &table5
       [gem-resnet18, wrn-10-2, wrn-10-10, wrn-16-2, wrn-16-10, wrn-28-2, wrn-28-10,
        cifar-resnet34, cifar-resnet50, cifar-resnet101]
+  - {benchmark: cifar100-20, method: sgd, backbone: *table5}
   - {<<: *vresnets, method: sgd, optimizer: sgd, lr: 0.01}
   - {<<: *vresnets, pool: [none, global-max]}
   # Chapters 5 to 7 and 11, on ResNet-18 and then on ResNet-50.
@@ -43,7 +45,18 @@ runs:
   - {<<: *one, backbone: resnet50, route: true}
   - {<<: *clr, backbone: resnet50, route: true}
   # Table 4's baselines.
-  - {<<: *clr, method: [ccll, ewc, si, lwf, icarl, rps]}
+  - {<<: *clr, method: [ccll, si, lwf]}
+  - {<<: *clr, method: ewc, lr: 0.003}
+  - {<<: *clr, method: icarl, lr: 0.001}
+  - {<<: *clr, method: rps, lr: 0.0003}
+  # Chapters 9 and 10 on all twenty tasks: one thing changed at a time.
+  - &narrow
+    {benchmark: cifar100-20, method: [espn, sgd], backbone: vresnet3, width: 20, epochs: 20}
+  - {<<: *narrow, seed: [1, 2]}
+  - {<<: *narrow, backbone: [vresnet1, vresnet4, vresnet2]}
+  - {<<: *narrow, width: [10, 40]}
+  - {<<: *narrow, method: espn, pool: [avg, max]}
+  - {<<: *narrow, method: sgd, pool: [avg, global-avg], lr: 0.01}
   # The random split, and the yardsticks for ESPN.
   - {benchmark: cifar100-20-random, method: espn, backbone: [gem-resnet18, vresnet3]}
   - {benchmark: cifar100-20, method: [packnet, scratch, joint], backbone: vresnet3}

@@ -14,6 +14,11 @@ runs:
   - {<<: *small, method: bn-only, lr: [1e-3, 3e-3, 1e-2, 3e-2]}
   - {<<: *small, method: linear, epochs: 10, lr: [3e-4, 1e-3, 3e-3, 1e-2]}
   - {<<: *small, method: sgd, lr: [1e-3, 3e-3, 1e-2]}
+  # Table 4's baselines, which train for one epoch.
+  - &rivals {<<: *small, method: ccll, epochs: 1, lr: [1e-3, 3e-3, 1e-2, 3e-2]}
+  - {<<: *rivals, method: ewc, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *rivals, method: [si, lwf, icarl], lr: [3e-4, 1e-3, 3e-3, 1e-2]}
+  - {<<: *rivals, method: rps, lr: [3e-4, 1e-3, 3e-3]}
   # Three ways to spend the same arithmetic on CLR.
   - &large {<<: *small, tasks: 3, lr: 3e-3, size: 128, epochs: 3}
   - {<<: *large, size: 160, epochs: 2}
