@@ -22,15 +22,18 @@ parts:
   - caption: The verdict
     chapters:
       - file: book/scorecard
+      - file: book/notes
   - caption: Manual
     chapters:
       - file: book/running
       - file: book/own-images
       - file: book/command
       - file: book/python
+      - file: book/api
       - file: book/settings
       - file: book/records
       - file: book/data
       - file: book/speed
       - file: book/adding-a-method
+      - file: book/contributing
       - file: book/references

@@ -39,7 +39,8 @@ def measure(method: str) -> Row:
         ours.append(round(time.perf_counter() - started, 3))
     row: Row = {"method": method, "ours": ours[1:], "outside": round(ours[-1] - log.seconds, 3)}
     row["evaluate"] = seconds(partial(learner.evaluate, task)) / len(task.test)
-    row["predict"] = seconds(partial(learner.predict, task.test.images[:1], task.name), 5)
+    fewest = task.test.images[: 1 if learner.method.batch_free else 2]
+    row["predict"] = seconds(partial(learner.predict, fewest, task.name), 5)
     with tempfile.TemporaryDirectory() as folder:
         row["save"] = seconds(partial(learner.save, folder))
     row["peak_megabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6

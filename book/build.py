@@ -13,10 +13,12 @@ from unittest.mock import patch
 import nbformat
 import yaml
 
+from book.api import api_page
 from book.claims.scorecard import scorecard
 from book.findings import findings, front_figure
 from book.manual import manual
-from book.measurements import measurements
+from book.speed_tables import speed_tables
+from book.speed_targets import speed_targets
 from clr_utils.chapters.execute import execute_notebook, identity
 from clr_utils.chapters.profiles import profile_choices
 from clr_utils.data.benchmarks import STARTER_FOLDER
@@ -85,9 +87,12 @@ def lay_out(stage: Path, chapters: dict[str, Path], profile: str) -> None:
     shutil.copytree(ROOT / "book", stage / "book", ignore=shutil.ignore_patterns("*.py", "*.pyc"))
     shutil.copy(ROOT / "_toc.yml", stage)
     config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
-    computed = findings() | measurements() | manual() | scorecard()
+    computed = findings() | speed_tables() | speed_targets() | manual() | scorecard()
     config["parse"]["myst_substitutions"] = computed | {"profile": profile}
     (stage / "book" / "front.png").write_bytes(front_figure())
+    # A substitution cannot hold headings.
+    with (stage / "book" / "api.md").open("a", encoding="utf-8") as page:
+        page.write(f"\n{api_page()}")
     shutil.copy(STARTER_FOLDER / "CREDITS.md", stage / "book" / "starter-credits.txt")
     (stage / "_config.yml").write_text(yaml.safe_dump(config), "utf-8")
     (stage / "notebooks").mkdir()

@@ -1,10 +1,14 @@
 """The numbers and the figure of the prose pages, computed from the records."""
 
-from clr_utils.chapters.compare import gap
+from clr_utils.chapters.compare import gap, mean_accuracy
 from clr_utils.chapters.lab import Reference
 from clr_utils.experiments.published import published
 from clr_utils.plots import accuracy
 from clr_utils.plots.style import as_png
+
+
+def _range(scores: list[float]) -> str:
+    return f"{min(scores):.0f}% to {max(scores):.0f}%"
 
 
 def findings() -> dict[str, str]:
@@ -14,10 +18,17 @@ def findings() -> dict[str, str]:
     gentler = espn.run("espn", tasks=20, epochs=20, optimizer="adam", penalty=0.1, min_channels=0.3)
     domains = Reference("06_many_domains", "laptop")
     routed = Reference("11_no_oracle", "laptop").run("clr", route=True)
+    short, penalties = Reference("01_forgetting", "laptop"), ["EWC", "SI", "LwF"]
+    larger = [domains.run(m, size=96, limit=None)["average_accuracy"] for m in ("clr", "ewc")]
     scores = {
-        f"domains_{method}": f"{domains.run(method)['average_accuracy']:.0f}%"
-        for method in ("clr", "linear", "ewc", "sgd")
+        "short_clr": f"{short.run('clr')['average_accuracy']:.0f}%",
+        "penalties": _range([short.run(m.lower())["average_accuracy"] for m in penalties]),
+        "penalties_published": _range([*published("clr_table4").loc[penalties, "avg_acc_pct"]]),
+        "domains_lead": f"{larger[0] - larger[1]:.0f}",
     }
+    for method in ("clr", "bn-only", "linear"):
+        seeds = domains.seeds(method, size=96, limit=None)
+        scores[f"larger_{method.replace('-', '_')}"] = f"{mean_accuracy(seeds):.1f}%"
     return scores | {
         "right_task": f"{routed['task_accuracy']:.1f}%",
         "espn_tuned_accuracy": f"{gentler['average_accuracy']:.1f}%",

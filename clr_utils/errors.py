@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 class UserError(ValueError):
-    """A mistake in the input. The command prints its message without a traceback."""
+    """A `ValueError` for a mistake in the input. The command prints it without a traceback."""
 
 
 class OutOfTime(Exception):

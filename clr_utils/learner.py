@@ -35,7 +35,11 @@ OWN_DATA = {"min_steps": 100, "few_images": 1000, "balance": 1.0}
 
 
 class Learner(Predictor):
-    """A continual learner. `settings` are those of the method and its backbone."""
+    """A continual learner, on the best device at hand unless one is named.
+
+    `settings` are those of the method and its backbone. `tasks` holds what has been learned, by
+    name.
+    """
 
     def __init__(
         self,
@@ -239,7 +243,10 @@ class Learner(Predictor):
     def save(
         self, folder: str | os.PathLike[str], overwrite: bool | Collection[str] = False
     ) -> None:
-        """Store the learner, backbone included. `overwrite` names tasks that may be lost."""
+        """Write a model folder, backbone included.
+
+        It refuses to lose or change a task stored there, unless `overwrite` is True or names it.
+        """
         tasks = [
             storage.Stored(
                 {"name": name, "classes": list(task.classes), "size": task.size},

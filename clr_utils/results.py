@@ -10,30 +10,33 @@ from clr_utils.layout import aligned
 
 
 class Score(NamedTuple):
+    """Accuracy in percent, and the mean cross-entropy without label smoothing."""
+
     accuracy: float
-    """In percent."""
     loss: float
-    """Mean cross-entropy, without label smoothing."""
 
 
 class Prediction(NamedTuple):
+    """One image's task and class. The probability is among that task's own classes."""
+
     task: str
     label: str
     probability: float
-    """Among the task's own classes."""
 
 
 @dataclass(frozen=True)
 class Report:
-    """A task's accuracy, in percent, and what it takes to judge it."""
+    """A task's accuracy, in percent, and what it takes to judge it.
+
+    `majority_rate` is the accuracy of always answering with the commonest class. `classes` has the
+    `images` and `accuracy` of each class that has any.
+    """
 
     task: str
     accuracy: float
     images: int
     majority_rate: float
-    """The accuracy of always answering with the commonest class."""
     classes: dict[str, dict[str, float]]
-    """The `images` and `accuracy` of each class that has any."""
 
     @classmethod
     def of(

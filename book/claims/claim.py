@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from clr_utils.chapters.lab import MissingRecord, Reference
-from clr_utils.experiments.records import Record
+from clr_utils.experiments.records import Record, load_records
+from clr_utils.experiments.request import Request
 
 HOLDS, IN_PART, FAILS = "Holds", "Holds in part", "Does not hold"
 NOISE, NOT_RUN = "Within noise", "Not run"
@@ -19,6 +21,8 @@ class Claim:
     found: str
     chapter: str = ""
     records: Sequence[Record] = ()
+    to_run: Sequence[Request] = ()
+    """The runs that would settle a claim that has no records."""
 
 
 def leads(margins: Iterable[float], noise: float) -> str:
@@ -31,12 +35,26 @@ def either(holds: bool) -> str:
     return HOLDS if holds else FAILS
 
 
+def each(holds: Sequence[bool]) -> str:
+    """The verdict on a claim that all of these hold."""
+    return IN_PART if any(holds) and not all(holds) else either(all(holds))
+
+
 def at_best_scale(chapter: str, judge: Callable[[Reference], Iterable[Claim]]) -> list[Claim]:
     """Judged from the `paper` profile's records once they are all there, and else `laptop`'s."""
     try:
         return list(judge(Reference(chapter, "paper")))
     except MissingRecord:
         return list(judge(Reference(chapter, "laptop")))
+
+
+def stored_run(request: Request) -> Record | None:
+    return next(filter(request.matches, _reference()), None)
+
+
+@cache
+def _reference() -> list[Record]:
+    return load_records()
 
 
 def scale_of(record: Record) -> str:
@@ -58,7 +76,8 @@ def as_markdown(claims: Sequence[Claim]) -> str:
         scale = f" Scale: {scale_of(claim.records[0])}." if claim.records else ""
         link = f" [The chapter](../notebooks/{claim.chapter}.ipynb)." if claim.chapter else ""
         lines.append(claim.found + scale + link)
-        if commands := "\n".join(dict.fromkeys(record["command"] for record in claim.records)):
+        made = [record["command"] for record in claim.records] + [r.command for r in claim.to_run]
+        if commands := "\n".join(dict.fromkeys(made)):
             lines.append(f"```text\n{commands}\n```")
         cards.append("\n\n".join([*lines, "</details>"]))
     return "\n\n".join(cards)

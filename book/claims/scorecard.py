@@ -3,17 +3,16 @@
 from collections import Counter
 
 from book.claims import clr_paper, vresnet_paper
-from book.claims.claim import NOT_RUN, as_markdown
-from clr_utils import load_records
+from book.claims.claim import NOT_RUN, as_markdown, stored_run
+from book.claims.targets import targets_table
 from clr_utils.experiments.request import Request
 from clr_utils.sweeps.suite import load_suite
 
 
 def _paper_suite() -> str:
     """What has been run at the papers' own scale, by benchmark."""
-    records = load_records()
     jobs = [job for job in load_suite("paper") if isinstance(job, Request)]
-    done = Counter(job.benchmark for job in jobs if any(map(job.matches, records)))
+    done = Counter(job.benchmark for job in jobs if stored_run(job))
     rows = ["| Benchmark | Runs | Done |", "|---|--:|--:|"]
     for benchmark, count in Counter(job.benchmark for job in jobs).items():
         rows.append(f"| `{benchmark}` | {count} | {done[benchmark] or NOT_RUN.lower()} |")
@@ -25,4 +24,5 @@ def scorecard() -> dict[str, str]:
         "clr_claims": as_markdown(clr_paper.claims()),
         "vresnet_claims": as_markdown(vresnet_paper.claims()),
         "paper_suite": _paper_suite(),
+        "paper_targets": targets_table(),
     }
