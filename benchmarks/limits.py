@@ -51,6 +51,7 @@ def jobs() -> Iterator[tuple[str, Callable[[], object], torch.dtype, float]]:
         ("CLR training", "clr", "auto", 2),
         ("CLR training", "clr", "float32", 2),
         ("Fine-tuning", "sgd", "auto", 3),
+        ("Fine-tuning", "sgd", "float32", 3),
     ):
         plain: Row = {"few_images": 0, "route": False, "balance": 0, "device": "cpu"}
         learner = Learner(method, epochs=1, precision=precision, **plain)
