@@ -33,7 +33,6 @@ sphinx:
       navbar_persistent: []
     mathjax_path: mathjax/tex-svg-full.js
     myst_heading_anchors: 2
-    numfig: false
     nb_merge_streams: true
     nb_output_stderr: warn
     nb_render_markdown_format: myst

@@ -2,6 +2,7 @@ format: jb-book
 root: book/index
 parts:
   - caption: Reprogramming a frozen network
+    numbered: 1
     chapters:
       - file: notebooks/01_forgetting
       - file: notebooks/02_clr_layer
@@ -11,11 +12,13 @@ parts:
       - file: notebooks/06_many_domains
       - file: notebooks/07_clr_ablations
   - caption: Packing tasks into one network
+    numbered: 1
     chapters:
       - file: notebooks/08_espn
       - file: notebooks/09_vresnets
       - file: notebooks/10_pooling
   - caption: Beyond the papers
+    numbered: 1
     chapters:
       - file: notebooks/11_no_oracle
       - file: notebooks/12_your_images

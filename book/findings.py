@@ -46,5 +46,5 @@ def findings() -> dict[str, str]:
 
 
 def front_figure() -> bytes:
-    lab = Reference("01_forgetting", "laptop")
+    lab = Reference("06_many_domains", "laptop")
     return as_png(accuracy.over_time({"Plain fine-tuning": lab.run("sgd"), "CLR": lab.run("clr")}))

@@ -43,7 +43,7 @@ def settings_table(kind: Any) -> str:
 
 
 def command_help(command: str) -> str:
-    result = CliRunner().invoke(app, [command, "--help"], prog_name="clr", terminal_width=80)
+    result = CliRunner().invoke(app, [command, "--help"], prog_name="clr", terminal_width=74)
     return f"```text\n{result.output}```"
 
 

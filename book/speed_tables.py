@@ -46,6 +46,15 @@ def _methods(measured: Rows) -> str:
             "Larger": "**{1:.1f}×**".format(*speed_ups(row)),
             "Learn (s)": f"{row['ours'][-1]:.2f}",
             "Outside steps": f"{row['outside'] / row['ours'][-1]:.0%}",
+        }
+        for row in measured
+    }
+    return _table("Method", rows)
+
+
+def _using(measured: Rows) -> str:
+    rows = {
+        f"`{row['method']}`": {
             "Score (ms)": f"{1e3 * row['evaluate']:.1f}",
             "Predict (ms)": f"{1e3 * row['predict']:.0f}",
             "Save (s)": f"{row['save']:.2f}",
@@ -135,6 +144,7 @@ def speed_tables() -> dict[str, str]:
     tables = {f"{part}_table": make(stored(part)["rows"]) for part, make in parts.items()}
     methods = stored("methods")
     return tables | {
+        "using_table": _using(methods["rows"]),
         "speed_machine": f"{methods['hardware']}, with PyTorch {methods['versions']['torch']}",
         "speed_inputs": "{} and {} images at {size} pixels".format(*methods["images"], **methods),
     }

@@ -60,7 +60,7 @@ def _reference() -> list[Record]:
 def scale_of(record: Record) -> str:
     settings = record["settings"]
     words = [f"{record['tasks']} tasks of `{record['benchmark']}`", f"{record['size']} px"]
-    words.append(f"{record['epochs']:g} epochs")
+    words.append(f"{record['epochs']:g} epoch" + "s" * (record["epochs"] != 1))
     if settings["limit"]:
         words.append(f"at most {settings['limit']} images a task")
     return ", ".join(words)

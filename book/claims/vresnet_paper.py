@@ -179,13 +179,13 @@ def _forgetting(lab: Reference) -> Iterator[Claim]:
         first, second = (lab.run("sgd", **{"backbone": "vresnet3"} | side) for side in pair)
         verdict = leads([second["forgetting"] - first["forgetting"]], floor)
         learned = first["learning_accuracy"] - second["learning_accuracy"]
-        # A network that learned less has less to forget.
-        verdict = IN_PART if verdict == HOLDS and learned < -learning_floor else verdict
         found = (
             f"{what}, under plain fine-tuning: forgetting is "
             f"{gap(first, second, metric='forgetting', floor=floor)}, and learning accuracy "
             f"changes by {learned:+.1f}. Noise is {floor:.1f} points of forgetting."
         )
+        if verdict == HOLDS and learned < -learning_floor:
+            verdict, found = IN_PART, f"{found} Having learned less, it had less to lose."
         yield Claim(
             source, f"{cause} reduces forgetting.", verdict, found, chapter, [first, second]
         )
