@@ -137,14 +137,18 @@ def _agreement(measured: Rows) -> str:
 
 
 def speed_tables() -> dict[str, str]:
-    """A table for each benchmark, named after it."""
-    makers: list[Any] = [_steps, _methods, _rivals, _waits, _interfaces, _building, _limits]
-    makers += [_scale, _agreement]
-    parts = {make.__name__.lstrip("_"): make for make in makers}
-    tables = {f"{part}_table": make(stored(part)["rows"]) for part, make in parts.items()}
     methods = stored("methods")
-    return tables | {
+    return {
+        "steps_table": _steps(stored("steps")["rows"]),
+        "methods_table": _methods(methods["rows"]),
         "using_table": _using(methods["rows"]),
+        "rivals_table": _rivals(stored("rivals")["rows"]),
+        "waits_table": _waits(stored("waits")["rows"]),
+        "interfaces_table": _interfaces(stored("interfaces")["rows"]),
+        "building_table": _building(stored("building")["rows"]),
+        "limits_table": _limits(stored("limits")["rows"]),
+        "scale_table": _scale(stored("scale")["rows"]),
+        "agreement_table": _agreement(stored("agreement")["rows"]),
         "speed_machine": f"{methods['hardware']}, with PyTorch {methods['versions']['torch']}",
         "speed_inputs": "{} and {} images at {size} pixels".format(*methods["images"], **methods),
     }

@@ -142,12 +142,12 @@ def _ablations(lab: Reference) -> Iterator[Claim]:
     found = f"The four span {span:.1f} points, and we allow one beyond the noise of {floor:.1f}."
     says = "The variants score about the same as CLR."
     yield Claim("Figure 11", says, either(span < 1 + floor), found, chapter, variants)
-    others = {m: lab.run(m) for m in ("finetune", "head2toe", "linear", "scratch")}
-    gaps = (gap(clr, record, f"`{method}`", floor=floor) for method, record in others.items())
     lead = published("clr_fig11_variants").eval("CLR_Full - CLR")
     found = f"Its own table has {(lead > 0).sum()} wins and {(lead == 0).sum()} ties."
     says = "CLR-Full is higher than CLR on 43 tasks."
     yield Claim("Figure 11", says, either((lead > 0).sum() >= 43), found, chapter)
+    others = {m: lab.run(m) for m in ("finetune", "head2toe", "linear", "scratch")}
+    gaps = (gap(clr, record, f"`{method}`", floor=floor) for method, record in others.items())
     yield Claim(
         "Figures 12 and 13",
         "CLR transfers better than fine-tuning, Head2Toe, a probe or training from scratch.",
@@ -173,7 +173,7 @@ def _backbones() -> Claim:
 
 
 def _feature_maps() -> Claim:
-    errors = {name: fmean(each) for name, each in stored()["fits"]["scratch"]["errors"].items()}
+    errors = {name: fmean(fits) for name, fits in stored()["fits"]["scratch"]["errors"].items()}
     closer, specific = (
         errors["trained"] < errors["scale"],
         errors["trained"] < 0.9 * errors["shuffled"],

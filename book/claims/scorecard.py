@@ -2,9 +2,12 @@
 
 from collections import Counter
 
+import pandas as pd
+
 from book.claims import clr_paper, vresnet_paper
 from book.claims.claim import NOT_RUN, as_markdown, stored_run
 from book.claims.targets import targets_table
+from clr_utils.chapters.display import markdown_table
 from clr_utils.experiments.request import Request
 from clr_utils.sweeps.suite import load_suite
 
@@ -13,10 +16,11 @@ def _paper_suite() -> str:
     """What has been run at the papers' own scale, by benchmark."""
     jobs = [job for job in load_suite("paper") if isinstance(job, Request)]
     done = Counter(job.benchmark for job in jobs if stored_run(job))
-    rows = ["| Benchmark | Runs | Done |", "|---|--:|--:|"]
-    for benchmark, count in Counter(job.benchmark for job in jobs).items():
-        rows.append(f"| `{benchmark}` | {count} | {done[benchmark] or NOT_RUN.lower()} |")
-    return "\n".join(rows)
+    rows = {
+        f"`{benchmark}`": {"Runs": count, "Done": done[benchmark] or NOT_RUN.lower()}
+        for benchmark, count in Counter(job.benchmark for job in jobs).items()
+    }
+    return markdown_table(pd.DataFrame.from_dict(rows, "index").rename_axis("Benchmark"))
 
 
 def scorecard() -> dict[str, str]:

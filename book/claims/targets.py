@@ -1,26 +1,26 @@
 """What we aim for at the papers' scale, beside what has been run."""
 
+from functools import partial
 from typing import Any
 
-from book.claims.claim import NOT_RUN, stored_run
-from clr_utils.experiments.published import published
-from clr_utils.experiments.request import Request
+import pandas as pd
 
-CIFAR: dict[str, Any] = {"size": 224, "epochs": 5, "batch_size": 64}
-RANPAC = 75.5
-"""McDonnell et al. (NeurIPS 2023), for ResNet-50."""
+from book.claims.claim import NOT_RUN, stored_run
+from clr_utils.chapters.display import markdown_table
+from clr_utils.chapters.lab import Reference
+from clr_utils.experiments.published import RANPAC, published
+from clr_utils.experiments.request import Request
 
 
 def targets() -> dict[str, tuple[Request, float]]:
     """By name: a run of the `paper` suite, and the accuracy that it should pass."""
 
-    def cifar(**choices: Any) -> Request:
-        return Request.of("cifar100-10", "clr", **CIFAR, **choices)
+    cifar = partial(Reference("04_clr_cifar100", "paper").request, "clr")
+    domains = Reference("06_many_domains", "paper").request("clr", backbone="resnet50")
 
     def espn(backbone: str, **choices: Any) -> Request:
         return Request.of("cifar100-20", "espn", backbone=backbone, **choices)
 
-    domains = Request.of("domains-14", "clr", backbone="resnet50", size=224, epochs=10)
     best = published("vresnet_table3")["max_pool_acc_pct"]
     return {
         "CLR, `cifar100-10`, ResNet-18": (cifar(), 95.2),
@@ -36,11 +36,11 @@ def targets() -> dict[str, tuple[Request, float]]:
 
 
 def targets_table() -> str:
-    rows = ["| Average accuracy | Target | Ours |", "|---|--:|--:|"]
+    rows = {}
     for name, (request, target) in targets().items():
         ours = NOT_RUN.lower()
         if record := stored_run(request):
             score = record["average_accuracy"]
             ours = f"{score:.1f}, {'met' if score >= target else '**missed**'}"
-        rows.append(f"| {name} | {target:.1f} | {ours} |")
-    return "\n".join(rows)
+        rows[name] = {"Target": f"{target:.1f}", "Ours": ours}
+    return markdown_table(pd.DataFrame.from_dict(rows, "index").rename_axis("Average accuracy"))

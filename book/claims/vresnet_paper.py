@@ -1,6 +1,7 @@
 """The VResNet paper's claims."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,10 @@ def _table5() -> pd.DataFrame:
 
 def _full_size() -> dict[str, Request]:
     """Table 5's networks as printed, with the paper's optimizer."""
+    adam = partial(Request.of, "cifar100-20", "espn", optimizer="adam")
     return {
-        name: Request.of("cifar100-20", "espn", backbone=name, optimizer="adam", **pooling)
+        name: adam(backbone=name, pool="avg" if name in SHAPES else None)
         for name in _table5().index
-        for pooling in [{"pool": "avg"} if name in SHAPES else {}]
     }
 
 
@@ -79,8 +80,8 @@ def _stability() -> Claim:
 
 def _baseline() -> Iterator[Claim]:
     gem = Reference("08_espn", "laptop").run("espn", tasks=20, epochs=20, optimizer="adam")
-    table, ours = published("vresnet_table5"), gem["average_accuracy"]
-    theirs, chapter = table.loc["GemResNet-18", "avg_acc_pct"], "08_espn"
+    table, ours = _table5(), gem["average_accuracy"]
+    theirs, chapter = table.loc[GEM, "avg_acc_pct"], "08_espn"
     found = f"We reach {ours:.1f}%, with a standard error of {gem['standard_error']:.1f}."
     says = f"GEM ResNet-18 reaches {theirs}% under ESPN."
     yield Claim("Table 5", says, either(ours > theirs), found, chapter, [gem])
@@ -89,7 +90,7 @@ def _baseline() -> Iterator[Claim]:
     yield Claim("Table 5", says, either(gem["forgetting"] > 1), found, chapter, [gem])
     with torch.device("meta"):
         counts = [count_values(vresnet(name).parameters()) / 1e6 for name in (GEM, *SHAPES)]
-    printed = _table5().loc[[GEM, *SHAPES], "params_millions"]
+    printed = table.loc[[GEM, *SHAPES], "params_millions"]
     yield Claim(
         "Table 5",
         "GEM ResNet-18 and VResNet1 to 4 have "

@@ -12,6 +12,8 @@ import pandas as pd
 from clr_utils.errors import check_name
 
 TABLES = {file.stem: file for file in sorted(Path(__file__).with_name("papers").glob("*.csv"))}
+RANPAC = 75.5
+"""Its authors' figure for ResNet-50 on ten tasks of CIFAR-100, without the task's name."""
 
 
 def published(table: str) -> pd.DataFrame:
