@@ -24,7 +24,7 @@ def findings() -> dict[str, str]:
         "short_clr": f"{short.run('clr')['average_accuracy']:.0f}%",
         "penalties": _range([short.run(m.lower())["average_accuracy"] for m in penalties]),
         "penalties_published": _range([*published("clr_table4").loc[penalties, "avg_acc_pct"]]),
-        "domains_lead": f"{larger[0] - larger[1]:.0f}",
+        "domains_lead": f"{larger[0] - larger[1]:.1f}",
     }
     for method in ("clr", "bn-only", "linear"):
         seeds = domains.seeds(method, size=96, limit=None)

@@ -24,7 +24,7 @@ for command in COMMANDS:
 
 
 def main() -> None:
-    # Importing torch makes a million lasting objects. By default the collector goes through them
+    # Importing torch makes very many lasting objects. By default the collector goes through them
     # again and again, and once more at exit, which together takes longer than a prediction.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
