@@ -1,3 +1,4 @@
+import copy
 import math
 from dataclasses import replace
 
@@ -151,3 +152,16 @@ def test_the_two_penalties_are_those_of_the_formula(tasks):
             expected += 0.7 * (costs / costs.mean() * scales).sum() / live.sum()
         penalty = method.loss(x, labels) - method.cross_entropy(method.logits(x), labels)
         torch.testing.assert_close(penalty, expected)
+
+
+def test_shared_norms_are_all_that_moves_under_an_old_task(tasks):
+    own, shared = (learn_all(tiny(method), tasks[:1]) for method in ("espn", "espn-shared"))
+    before = logits(shared, tasks[0])
+    assert torch.equal(before, logits(own, tasks[0]))
+    norms = layers_of(shared.method.net, GatedNorm)
+    then = [copy.deepcopy(norm.state_dict()) for norm in norms]
+    shared.learn(tasks[1])
+    assert not torch.allclose(logits(shared, tasks[0]), before, atol=0.01)
+    for norm, state in zip(norms, then, strict=True):
+        norm.load_state_dict(state)
+    assert torch.equal(logits(shared, tasks[0]), before)

@@ -46,7 +46,7 @@ def test_a_record_has_the_public_keys(method, tmp_path):
     )
     assert method_class(method).stepless or record["train_images_per_second"] > 0
     assert record["bytes_per_task"] > 0
-    assert (record["flops_ratio"] <= 0.2) == (method == "espn")
+    assert (record["flops_ratio"] <= 0.2) == method.startswith("espn")
     assert not method_class(method).isolated or record["forgetting"] == 0
     assert "average_accuracy" not in json.loads(next(tmp_path.glob("*.json")).read_text())
 

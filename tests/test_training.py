@@ -63,7 +63,7 @@ class Replayed(TorchDispatchMode):
 
 def capturable(method):
     return {"precision": "float32", "flip": True, "epochs": 3} | (
-        {"slim": False} if method == "espn" else {}
+        {"slim": False} if method.startswith("espn") else {}
     )
 
 

@@ -26,6 +26,7 @@ METHODS = {
         "confit": "confit:ConFiT",
         "packnet": "packnet:PackNet",
         "espn": "espn:ESPN",
+        "espn-shared": "espn_shared:SharedNorms",
         "sgd": "sgd:SGD",
         "sgd-ll": "sgd_ll:LastLayer",
         "ewc": "ewc:EWC",

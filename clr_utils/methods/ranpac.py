@@ -71,11 +71,13 @@ class RanPAC(AmongAll):
 
     def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
         (task,) = tasks
-        features, labels = (each.cpu() for each in feature_table(self, task.train, self.net))
+        wide = torch.device("cpu") if self.device.type == "mps" else self.device  # has float64
+        features, labels = (each.to(wide) for each in feature_table(self, task.train, self.net))
         count = self.settings.projections
         if not self.memory:
             self.memory = {"directions": torch.randn(features.shape[1], count)}
             self.memory |= {"gram": torch.zeros(count, count), "sums": torch.zeros(count, 0)}
+        self.memory = {name: tensor.to(wide) for name, tensor in self.memory.items()}
         self.begin(len(task.classes))
         h, y = self.projected(features).double(), F.one_hot(labels, len(task.classes)).double()
         gram = self.memory["gram"].double().addmm_(h.T, h)
