@@ -1,4 +1,12 @@
-"""Sending images to their tasks, when none is named."""
+"""Sending images to their tasks, when none is named.
+
+An image goes to the task of the router's best class. But if the router finds several tasks close,
+and their networks were trained, those are asked too. A class then scores
+
+    the router's score / DOUBT + its task's logit, less that task's mean logit
+
+A network is most decided about images like its own, which frozen features cannot show.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -17,8 +25,15 @@ from clr_utils.router import Router, descriptions, size_for
 from clr_utils.store.learned import Learned
 from clr_utils.unfamiliar import Familiarity
 
+CLOSE, DOUBT = 20, 16
+"""A task is asked if the router scores it this near the best. Both are from held-out images."""
+
 Judge = Callable[[Split], tuple[Tensor, Tensor]]
 """From images to a score for every class, and whatever those were computed from."""
+
+
+Ask = Callable[[Split, str], Tensor]
+"""From images and a task's name to that task's logits."""
 
 
 class Sent(NamedTuple):
@@ -27,8 +42,7 @@ class Sent(NamedTuple):
     task: str
     rows: Tensor
     unfamiliar: Tensor
-    logits: Tensor | None
-    """The task's scores for them, if finding the task already gave those."""
+    logits: Tensor
 
 
 class Dispatcher:
@@ -55,51 +69,77 @@ class Dispatcher:
     def familiarity(self) -> Familiarity:
         return Familiarity(self.router)
 
-    def send(self, split: Split) -> list[Sent]:
-        tasks, size = [*self.tasks.values()], size_for(self.config)
+    def send(self, split: Split, ask: Ask) -> list[Sent]:
+        names, tasks, size = [*self.tasks], [*self.tasks.values()], size_for(self.config)
         chosen, described = torch.zeros(len(split), dtype=torch.int64), None
-        unfamiliar = chosen.bool()
+        unfamiliar, asked = chosen.bool(), dict[int, Tensor]()
         if len(split) and len(tasks) > 1 and isinstance(self.method, AmongAll):
-            chosen, _ = self._best(split, tasks[-1].size, self._among_all)
+            chosen = _best_task(self._judged(split, tasks[-1].size, self._among_all)[0])
         elif len(split) and (len(tasks) > 1 or "samples" in tasks[0].statistics):
-            chosen, described = self._best(split, size, self._by_router)
+            scores, seen = self._judged(split, size, self._by_router)
+            if not (self.method.cached or self.method.stepless):
+                scores, asked = self._with_opinions(split, scores, ask)
+            chosen = _best_task(scores)
+            described = torch.empty_like(seen[0])
+            for number in chosen.unique().tolist():
+                described[chosen == number] = seen[number][chosen == number]
             unfamiliar = self.familiarity.unfamiliar(self.method.for_routing(described), chosen)
-        sent, names = [], [*self.tasks]
+        sent = []
         for number in chosen.unique().tolist():
             rows, logits = (chosen == number).nonzero()[:, 0], None
-            if described is not None and tasks[number].size == size:
+            if number in asked:
+                logits = asked[number][rows]
+            elif described is not None and tasks[number].size == size:
                 logits = self.method.logits_from(described[rows], tasks[number].state)
+            logits = ask(split[rows.numpy()], names[number]) if logits is None else logits
             sent.append(Sent(names[number], rows, unfamiliar[rows], logits))
         return sent
 
-    def _best(self, split: Split, size: int, judge: Judge) -> tuple[Tensor, Tensor]:
-        """The task of each image's best class, and what `judge` saw of the image.
+    def _judged(self, split: Split, size: int, judge: Judge) -> tuple[list[Tensor], list[Tensor]]:
+        """For each task: the scores of its classes, and what `judge` saw of the images.
 
         Each task is judged on the images as it reads them. Tasks differ in that only by their
         scale for 16-bit files, so nearly always one reading serves all.
         """
-        whites = torch.tensor([task.white for task in self.tasks.values()])
-        classes = torch.tensor([len(task.classes) for task in self.tasks.values()])
-        task_of_class, readings, earlier = torch.repeat_interleave(classes), [], None
-        for white in whites.unique().tolist():
+        tasks, readings, earlier = self.tasks.values(), {}, None
+        for white in sorted({task.white for task in tasks}):
             read = split.at(size, white)
             if earlier is None or not np.array_equal(read.images, earlier.images):
                 earlier, (scores, seen) = read, judge(read)
-            best, label = scores.masked_fill(whites[task_of_class] != white, -torch.inf).max(1)
-            readings.append((best, task_of_class[label], seen))
-        bests, chosen, seens = map(torch.stack, zip(*readings, strict=True))
-        winners = bests.argmax(0), torch.arange(len(split))
-        return chosen[winners], seens[winners]
+            readings[white] = scores.split([len(task.classes) for task in tasks], 1), seen
+        own = [readings[task.white] for task in tasks]
+        return [scores[number] for number, (scores, _) in enumerate(own)], [seen for _, seen in own]
+
+    def _with_opinions(
+        self, split: Split, scores: list[Tensor], ask: Ask
+    ) -> tuple[list[Tensor], dict[int, Tensor]]:
+        """Each task's scores and logits, for the images on which it is close to the best."""
+        bests = torch.stack([each.amax(1) for each in scores])
+        close, totals, asked = bests > bests.amax(0) - CLOSE, [], {}
+        for number, name in enumerate(self.tasks):
+            logits, rows = torch.zeros(scores[number].shape), close[number].nonzero()[:, 0]
+            if len(rows):
+                logits[rows] = ask(split[rows.numpy()], name)
+            total = scores[number] / DOUBT + logits - logits.mean(1, keepdim=True)
+            totals.append(total.where(close[number, :, None], -torch.inf))
+            asked[number] = logits
+        return totals, asked
 
     def _by_router(self, split: Split) -> tuple[Tensor, Tensor]:
-        """Log-likelihoods, with the term that the router drops, so that readings compare."""
+        """The router's scores. Two readings compare only with the term that it drops."""
         router, described = self.router, descriptions(self.method, split, size_for(self.config))
         features = self.method.for_routing(described)
-        own = router.whitened(features).square().sum(1, keepdim=True) / 2
-        return router.scores(features) - own, described
+        scores = router.scores(features)
+        if len({task.white for task in self.tasks.values()}) > 1:
+            scores -= router.whitened(features).square().sum(1, keepdim=True) / 2
+        return scores, described
 
     def _among_all(self, split: Split) -> tuple[Tensor, Tensor]:
         *_, last = self.tasks.values()
         self.method.restore(last.state)
         logits = self.method.apply(contest(self.method)[0], torch.from_numpy(split.images)).cpu()
         return logits, logits
+
+
+def _best_task(scores: list[Tensor]) -> Tensor:
+    return torch.stack([each.amax(1) for each in scores]).argmax(0)

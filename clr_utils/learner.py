@@ -271,8 +271,7 @@ class Learner:
             return self._ranked(self.logits(split, task), task, k)
         self._active = None
         found: dict[int, list[Prediction]] = {}
-        for name, rows, unfamiliar, logits in self.dispatcher.send(split):
-            logits = self.logits(split[rows.numpy()], name) if logits is None else logits
+        for name, rows, unfamiliar, logits in self.dispatcher.send(split, self.logits):
             each = zip(
                 rows.tolist(), unfamiliar.tolist(), self._ranked(logits, name, k), strict=True
             )

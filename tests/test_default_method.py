@@ -101,6 +101,6 @@ def test_one_pass_answers_as_two_would(starter):
     tasks = [task.limit(40) for task in starter[:2]]
     learner = learn_all(Learner(size=28, route_size=28, device="cpu"), tasks)
     images = tasks[1].test.images[:6]
-    assert all(sent.logits is not None for sent in learner.dispatcher.send(tasks[1].test[:6]))
+    assert learner.dispatcher.send(tasks[1].test[:6], ask=None)  # no task's network is run
     for alone, named in zip(*(learner.predict(images, n) for n in (None, "digits")), strict=True):
         assert alone == (*named[:2], pytest.approx(named.probability, abs=1e-4))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from clr_utils.data.task import Task
 from clr_utils.methods.base import Method
-from clr_utils.methods.shared.probing import fit_by_size
+from clr_utils.methods.shared.probing import learn_by_size
 from clr_utils.methods.slots import State
 from clr_utils.models.norms import NORMS, tensor_names
 from clr_utils.training.loop import Fit
@@ -21,7 +21,4 @@ class BatchNormOnly(Method):
 
     def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
         (task,) = tasks
-        self.begin(len(task.classes))
-        fit_by_size(self, task.train, fit)
-        self.consolidate(task)
-        return [self.snapshot()]
+        return learn_by_size(self, task, fit)

@@ -32,7 +32,7 @@ from clr_utils._util.errors import UserError
 from clr_utils.data.task import Task
 from clr_utils.methods.base import Method
 from clr_utils.methods.shared.adapters import AdapterSettings, after_base
-from clr_utils.methods.shared.probing import fit_by_size
+from clr_utils.methods.shared.probing import learn_by_size
 from clr_utils.methods.slots import State
 from clr_utils.models.layers import follow, layers_of
 from clr_utils.models.norms import NORMS, tensor_names
@@ -145,11 +145,7 @@ class CLR(Method):
 
     def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
         (task,) = tasks
-        fit = after_base(self, task, fit)
-        self.begin(len(task.classes))
-        fit_by_size(self, task.train, fit)
-        self.consolidate(task)
-        return [self.snapshot()]
+        return learn_by_size(self, task, after_base(self, task, fit))
 
     def consolidate(self, task: Task) -> None:
         if self.settings.warm_start:

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 from clr_utils.data.task import Task
 from clr_utils.methods.base import Method
-from clr_utils.methods.shared.probing import fit_by_size
+from clr_utils.methods.shared.probing import learn_by_size
 from clr_utils.methods.slots import State
 from clr_utils.models.layers import layers_of
 from clr_utils.settings import Between, Strength
@@ -83,6 +83,4 @@ class LoRA(Method):
 
     def learn(self, tasks: Sequence[Task], fit: Fit) -> list[State]:
         (task,) = tasks
-        self.begin(len(task.classes))
-        fit_by_size(self, task.train, fit)
-        return [self.snapshot()]
+        return learn_by_size(self, task, fit)

@@ -77,7 +77,7 @@ class RanPAC(AmongAll):
         if not self.memory:
             self.memory = {"directions": torch.randn(features.shape[1], count)}
             self.memory |= {"gram": torch.zeros(count, count), "sums": torch.zeros(count, 0)}
-        self.memory = {name: tensor.to(wide) for name, tensor in self.memory.items()}
+        self.memory |= {name: self.memory[name].to(wide) for name in ("gram", "sums")}
         self.begin(len(task.classes))
         h, y = self.projected(features).double(), F.one_hot(labels, len(task.classes)).double()
         gram = self.memory["gram"].double().addmm_(h.T, h)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from clr_utils.data.task import Split
+from clr_utils.data.task import Split, Task
 from clr_utils.methods.base import Method
+from clr_utils.methods.slots import State
 from clr_utils.training.batches import Batches
 from clr_utils.training.device import mixed_precision
 from clr_utils.training.loop import Fit, Phase
@@ -28,7 +29,15 @@ def feature_batches(method: Method, features: Tensor, labels: Tensor) -> Batches
     return Batches(features, labels, method.settings.batch_size, balance=method.settings.balance)
 
 
-def fit_by_size(method: Method, split: Split, fit: Fit) -> None:
+def learn_by_size(method: Method, task: Task, fit: Fit) -> list[State]:
+    """`Method.learn`, for a method that adapts a frozen backbone to a task of any size."""
+    method.begin(len(task.classes))
+    _fit_by_size(method, task.train, fit)
+    method.consolidate(task)
+    return [method.snapshot()]
+
+
+def _fit_by_size(method: Method, split: Split, fit: Fit) -> None:
     """Train as usual or, with fewer than `few_images`, head first.
 
     On so little data, measuring BatchNorm's statistics afresh does the features more harm than
