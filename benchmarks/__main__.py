@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 
 from benchmarks import RESULTS
-from clr_utils.experiments.records import METHOD_SECONDS
+from clr_utils.experiments.records import BACKBONE_SECONDS, METHOD_SECONDS
 
 USUAL = ("steps", "methods", "rivals", "first_result", "waits", "interfaces", "limits", "building")
-FURTHER = ("scale", "agreement", "defaults", "sooner")
+FURTHER = ("scale", "agreement", "defaults", "sooner", "backbones")
 
 
 def store(file: Path, measured: object) -> None:
@@ -36,9 +36,11 @@ def main() -> None:
         if result.returncode:
             sys.exit(f"The {part} benchmark failed.")
         measured = json.loads(result.stdout)
-        store(RESULTS / measured["device"] / f"{part}.json", measured)
-        if part == "methods" and measured["device"] == "cpu":
-            # Chapter 6 shows these, and on Colab it has only the package.
+        # Chapters 6 and 13 show a CPU's times, and on Colab they have only the package.
+        kind = part, measured["device"]
+        usual = RESULTS / measured["device"] / f"{part}.json"
+        store(BACKBONE_SECONDS if kind == ("backbones", "cpu") else usual, measured)
+        if kind == ("methods", "cpu"):
             seconds = {row["method"]: row["ours"][-1] for row in measured.pop("rows")}
             store(METHOD_SECONDS, measured | {"images": measured["images"][-1], "seconds": seconds})
 

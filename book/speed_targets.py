@@ -51,6 +51,13 @@ def _on_a_cpu() -> Iterator[Row]:
         f"{sooner:.0f}×, forecast",
         _verdict(sooner >= 100),
     )
+    slow, fast = stored("sooner")["rows"].values()
+    sooner = slow["seconds"] / fast["seconds"]
+    yield (
+        "94.2% on any backbone, 15× sooner than CLR",
+        f"{fast['accuracy']:.2f}%, {sooner:.1f}× sooner",
+        _verdict(fast["accuracy"] >= 94.2 and sooner >= 15),
+    )
     yield _ratio("A CLR step 1.25× a plain loop, even in float32", _step(steps, "float32"), 1.25)
     rivals = {row["method"]: row for row in stored("rivals")["rows"]}
     for side, how in (("auto", ""), ("float32", ", in float32")):

@@ -19,6 +19,7 @@ FORMAT = 2
 REFERENCE = Path(__file__).with_name("reference")
 """The project's own long runs."""
 METHOD_SECONDS = Path(__file__).with_name("method_seconds.json")
+BACKBONE_SECONDS = Path(__file__).with_name("backbone_seconds.json")
 REQUEST = ("benchmark", "method", "backbone", "seed", "tasks", "settings", "revision")
 """The keys that say what was asked for. With `fingerprints` they identify a run."""
 OPTIONS = ("backbone", "size", "epochs", "tasks", "seed")
@@ -159,3 +160,8 @@ def load_records(folder: str | os.PathLike[str] | None = None, **wanted: Any) ->
 def method_seconds() -> dict[str, Any]:
     """Each method's time for one task, from a benchmark. Runs share machines, and cannot tell."""
     return json.loads(METHOD_SECONDS.read_bytes())
+
+
+def backbone_seconds() -> dict[str, Any]:
+    """The same for a few methods, on each of a few backbones."""
+    return json.loads(BACKBONE_SECONDS.read_bytes())
