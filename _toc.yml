@@ -22,6 +22,7 @@ parts:
     chapters:
       - file: notebooks/11_no_oracle
       - file: notebooks/12_your_images
+      - file: notebooks/13_today
   - caption: The verdict
     chapters:
       - file: book/scorecard
