@@ -18,7 +18,7 @@ import yaml
 from book.api import api_page
 from book.claims.scorecard import scorecard
 from book.default_tables import default_tables
-from book.findings import findings, front_figure
+from book.findings import findings
 from book.manual import manual
 from book.search_index import write_index
 from book.speed_tables import speed_tables
@@ -97,7 +97,6 @@ def lay_out(stage: Path, chapters: dict[str, Path], profile: str) -> None:
     config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
     computed = findings() | speed_tables() | speed_targets() | manual() | scorecard()
     config["parse"]["myst_substitutions"] = computed | default_tables() | {"profile": profile}
-    (stage / "book" / "front.png").write_bytes(front_figure())
     # A substitution cannot hold headings.
     with (stage / "book" / "api.md").open("a", encoding="utf-8") as page:
         page.write(f"\n{api_page()}")

@@ -1,5 +1,7 @@
 """The numbers and the figure of the front page, computed from the records."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from book.claims.vresnet_tables import GEM, VRESNETS, protocol_run
@@ -16,6 +18,9 @@ from clr_utils.chapters.races import (
     scale_of,
 )
 from clr_utils.experiments.published import published
+from clr_utils.experiments.records import Record
+
+FRONT = Path(__file__).with_name("front.png")
 
 
 def _cifar() -> dict[str, str]:
@@ -46,7 +51,7 @@ def _domains() -> dict[str, str]:
         "domains_head2toe": f"{mean(head2toe.second):.1f}%",
         "domains_over_head2toe": str(head2toe.gap()),
         "right_task": f"{routed['task_accuracy']:.1f}%",
-        "front_scale": scale_of(*(run[:1] for run in largest(DOMAINS, "sgd", "clr"))),
+        "front_scale": scale_of(*([record] for record in front_runs().values())),
     }
 
 
@@ -71,6 +76,17 @@ def findings() -> dict[str, str]:
     return _cifar() | _domains() | _espn()
 
 
-def front_figure() -> bytes:
+def front_runs() -> dict[str, Record]:
     sgd, clr = largest(DOMAINS, "sgd", "clr")
-    return as_png(accuracy.over_time({"Plain fine-tuning": sgd[0], "CLR": clr[0]}))
+    return {"Plain fine-tuning": sgd[0], "CLR": clr[0]}
+
+
+def draw_front() -> None:
+    """The README needs the figure as a file. It names its records, so a test can see it age."""
+    runs = front_runs()
+    source = {"Source": " ".join(record["id"] for record in runs.values())}
+    FRONT.write_bytes(as_png(accuracy.over_time(runs), metadata=source))
+
+
+if __name__ == "__main__":
+    draw_front()

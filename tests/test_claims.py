@@ -6,12 +6,13 @@ from functools import cache
 import numpy as np
 import pytest
 from pages import ROOT
+from PIL import Image
 
 from book.claims import clr_paper, verdicts, vresnet_causes, vresnet_tables
 from book.claims.cards import as_markdown
 from book.claims.targets import TARGETS, targets_table
 from book.claims.verdicts import FAILS, HOLDS, NOT_RUN, UNDECIDED, UNTESTED
-from book.findings import findings
+from book.findings import FRONT, findings, front_runs
 from clr_utils.chapters import races
 from clr_utils.chapters.lab import Stored, stored_runs
 from clr_utils.chapters.races import DOMAINS, PENALTIES, against_clr, duel, largest
@@ -305,6 +306,12 @@ def test_what_the_front_page_says_of_its_numbers():
     assert duel(DOMAINS, "clr", "head2toe").gap().difference < 0
     sgd, clr = largest(DOMAINS, "sgd", "clr")
     assert races.forgetting(sgd).low > 10 and not by_task(clr, "forgetting").any()
+
+
+def test_the_front_figure_shows_the_largest_runs():
+    with Image.open(FRONT) as figure:
+        drawn = figure.info["Source"].split()
+    assert drawn == [run["id"] for run in front_runs().values()], "Run python -m book.findings"
 
 
 def test_the_readme_repeats_the_records():

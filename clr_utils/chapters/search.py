@@ -5,21 +5,28 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from clr_utils.experiments.records import Record
+from clr_utils.experiments.tables import spelling
+
+SEARCHED = ("lr", "strength", "keep", "boost")
 
 
 def searches(records: Sequence[Record]) -> dict[str, tuple[str, dict[float, float]]]:
-    """For each method: the one number that its records vary, and the accuracy at each value."""
+    """For each search: the one number that its records vary, and the accuracy at each value.
+
+    A search is named by its method, and by what sets it apart from that method's others.
+    """
     groups: dict[str, list[Record]] = {}
-    for record in sorted(records, key=lambda record: record["method"]):
-        label, statistics = record["method"], record["settings"].get("statistics")
-        label += f", statistics={statistics}" if label == "sgd" and statistics else ""
-        groups.setdefault(label, []).append(record)
+    for record in records:
+        twins = [other["settings"] for other in records if other["method"] == record["method"]]
+        apart = (
+            f"{name}={spelling(value)}"
+            for name, value in record["settings"].items()
+            if name not in SEARCHED and any(twin[name] != value for twin in twins)
+        )
+        groups.setdefault(", ".join([record["method"], *apart]), []).append(record)
     found = {}
     for label, group in sorted(groups.items()):
-        first = group[0]["settings"]
-        (name,) = {
-            key for record in group for key in first if record["settings"][key] != first[key]
-        }
+        (name,) = (key for key in SEARCHED if len({r["settings"].get(key) for r in group}) > 1)
         scores = {record["settings"][name]: record["average_accuracy"] for record in group}
         found[label] = name, dict(sorted(scores.items()))
     return found

@@ -72,9 +72,9 @@ def canvas(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tu
     return figure, figure.subplots(rows, columns, **options)
 
 
-def as_png(figure: Figure, dpi: int = 160) -> bytes:
+def as_png(figure: Figure, dpi: int = 160, **options: Any) -> bytes:
     with mpl.rc_context(_STYLE):
-        figure.savefig(buffer := io.BytesIO(), format="png", dpi=dpi, facecolor="white")
+        figure.savefig(buffer := io.BytesIO(), format="png", dpi=dpi, facecolor="white", **options)
     return buffer.getvalue()
 
 
