@@ -1,9 +1,11 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+# The variable is for pyenv, which would otherwise obey .python-version.
+COLAB_PYTHON ?= PYENV_VERSION=3.13 python3.13
 PROFILE ?= quick
 SEED ?= 0
 BIN := .venv/bin
 
-.PHONY: book notebooks test bench repository
+.PHONY: book notebooks test colab bench repository
 
 book: .venv/.installed
 	$(BIN)/python -m book.build --profile "$(PROFILE)" --chapter "$(CHAPTER)" --seed "$(SEED)"
@@ -15,7 +17,7 @@ notebooks: .venv/.installed
 	$(BIN)/ruff format --quiet $(PAIRS)
 	$(BIN)/jupytext --quiet --sync $(PAIRS)
 
-test: .venv/.installed .venv/colab/.installed
+test: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -33,9 +35,10 @@ repository: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable ".[book,dev,onnx]"
 	touch $@
 
-# Colab's releases of some libraries, for the tests. They have no wheels for a later Python.
-.venv/colab/.installed: tests/colab.txt | .venv/.installed
-	rm -rf $(@D) && mkdir $(@D)
-	$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
-	  $(BIN)/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
+# Colab's Python and libraries. Once this is made, the tests run the chapters in it.
+colab: .venv/colab/.installed
+.venv/colab/.installed: tests/colab.txt pyproject.toml
+	$(COLAB_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --requirement $< --editable ".[onnx]"
+	$(@D)/bin/python -m ipykernel install --sys-prefix
 	touch $@

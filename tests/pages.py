@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 every_notebook = pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda file: file.stem)
 COLAB = ROOT / ".venv" / "colab"
-"""Where `make test` puts the libraries of `colab.txt`."""
+"""The environment that `make colab` makes from `colab.txt`."""
 
 
 def blocks(markdown, language="python"):

@@ -1,6 +1,5 @@
 """The built book, as files and in a browser."""
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -28,14 +27,15 @@ CUT_OFF = """() => [...document.querySelectorAll(
   return true;
 })"""
 """What runs past a phone's edge, with nothing to say that it scrolls."""
-VERSIONS = "import IPython, pandas; print(IPython.__version__, pandas.__version__)"
+VERSIONS = """import sys, pandas, torch
+print(sys.version[:4], pandas.__version__, torch.__version__[:4])"""
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """The whole book at the smoke profile, with each chapter's solutions run after it.
 
-    The kernels have Colab's libraries.
+    After `make colab`, the kernels have Colab's Python and libraries.
     """
     out, execute_notebook = tmp_path_factory.mktemp("book"), build.execute_notebook
 
@@ -46,7 +46,7 @@ def site(tmp_path_factory):
         longer.cells.append(nbformat.v4.new_code_cell(VERSIONS, metadata={"tags": ["remove-cell"]}))
         nbformat.write(longer, out / notebook.name)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("PYTHONPATH", str(COLAB), prepend=os.pathsep)
+            patch.setenv("JUPYTER_PATH", str(COLAB / "share" / "jupyter"))
             execute_notebook(out / notebook.name, *arguments)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -67,12 +67,11 @@ def test_a_chapters_page(notebook, site):
     assert not re.search(r'<(script|img|link)[^>]* (src|href)="https?:', page)
 
 
-@pytest.mark.skipif(not (COLAB / "IPython").exists(), reason="make test installs Colab's libraries")
+@pytest.mark.skipif(not (COLAB / ".installed").exists(), reason="needs make colab")
 def test_the_chapters_ran_with_colabs_libraries(site):
     executed = [nbformat.read(file, 4) for file in site.glob("_build/executed/smoke/*/*.ipynb")]
-    assert [each.cells[-1].outputs[0].text for each in executed] == ["7.34.0 2.2.3\n"] * len(
-        NOTEBOOKS
-    )
+    printed = [each.cells[-1].outputs[0].text for each in executed]
+    assert printed == ["3.13 2.2.3 2.11\n"] * len(NOTEBOOKS)
 
 
 @every_notebook

@@ -16,7 +16,10 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          # Colab's, and then the default.
+          python-version: |
+            3.13
+            3.14
       - run: .ci/run
       - run: make book
       - uses: actions/upload-pages-artifact@v5

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
@@ -13,7 +13,7 @@ from clr_utils.chapters.plots.flipbook import flipbook
 from clr_utils.chapters.plots.style import as_png
 from clr_utils.experiments.records import Record
 
-Shown: TypeAlias = Figure | pd.DataFrame
+type Shown = Figure | pd.DataFrame
 
 
 def say(text: str) -> None:

@@ -6,7 +6,7 @@ its scale and its number of seeds, and never by its score.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -17,9 +17,9 @@ from clr_utils.experiments.records import Record
 from clr_utils.experiments.request import Request
 from clr_utils.methods import method_class
 
-Seeds: TypeAlias = list[Record]
+type Seeds = list[Record]
 """Every seed of one run."""
-Entry: TypeAlias = str | Mapping[str, Any]
+type Entry = str | Mapping[str, Any]
 """A method, or its name under "method" with the choices that set it apart from the default
 run on ResNet-18."""
 

@@ -23,7 +23,7 @@ import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -39,8 +39,6 @@ from clr_utils.models.norms import NORMS, tensor_names
 from clr_utils.models.transformers import blocks_of
 from clr_utils.settings import Strength
 from clr_utils.training.loop import Fit
-
-Net = TypeVar("Net", bound=nn.Module)
 
 
 class CLRLayer(nn.Conv2d):
@@ -83,7 +81,7 @@ def add_clr_layers(net: nn.Module, make: Callable[..., CLRLayer | None] = clr_la
             follow(conv, "clr", layer.to(conv.weight))
 
 
-def reprogram(cnn: Net) -> Net:
+def reprogram[Net: nn.Module](cnn: Net) -> Net:
     """A copy of any CNN, with CLR layers, for training in your own loop.
 
     Only the CLR layers, the norm layers and a final `nn.Linear`, if there is one, require

@@ -3,18 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import TypeVar
 
 from torch import Tensor, nn
 
-Layer = TypeVar("Layer", bound=nn.Module)
 
-
-def layers_of(net: nn.Module, kind: type[Layer]) -> list[Layer]:
+def layers_of[Layer: nn.Module](net: nn.Module, kind: type[Layer]) -> list[Layer]:
     return [layer for layer in net.modules() if isinstance(layer, kind)]
 
 
-def replace_layers(net: nn.Module, kind: type[Layer], make: Callable[[Layer], nn.Module]) -> None:
+def replace_layers[Layer: nn.Module](
+    net: nn.Module, kind: type[Layer], make: Callable[[Layer], nn.Module]
+) -> None:
     """Put `make(layer)` in the place of each layer of this kind."""
     for name, layer in list(net.named_modules()):
         if isinstance(layer, kind):

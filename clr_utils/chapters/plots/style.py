@@ -6,7 +6,7 @@ The named colours are Okabe and Ito's, safe for colour-blind readers.
 import io
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -53,10 +53,8 @@ _STYLE: Any = {
     "text.parse_math": False,
 }
 
-Arguments = ParamSpec("Arguments")
 
-
-def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Draw in the book's style, leaving the reader's own Matplotlib settings alone."""
 
     @wraps(draw)
