@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 from PIL import Image
+from torch.utils.flop_counter import FlopCounterMode
 
 os.environ["TQDM_DISABLE"] = "1"
 
@@ -36,6 +37,13 @@ def learn_all(learner, tasks):
 
 def logits(learner, task):
     return learner.logits(task.test.images, task.name)
+
+
+def counted_flops(net, images):
+    """Multiply-accumulates, by PyTorch's own count."""
+    with FlopCounterMode(display=False) as counter:
+        net.eval()(images)
+    return counter.get_total_flops() // 2
 
 
 def write_folders(folder, layout, seed=0):

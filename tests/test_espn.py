@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from conftest import learn_all, logits, tiny
-from fvcore.nn import FlopCountAnalysis
+from conftest import counted_flops, learn_all, logits, tiny
 
 from clr_utils import Learner, UserError, vresnet
 from clr_utils.models.channels import alive_in
@@ -72,10 +71,8 @@ def test_the_slim_network_matches_and_meets_the_budget(backbone, pool, tasks):
         torch.testing.assert_close(slim(x), logits(learner, task), atol=1e-4, rtol=1e-4)
         assert not layers_of(slim, MaskedConv) and not layers_of(slim, GatedNorm)
         assert count_values(slim[0].parameters()) < count_values(dense.parameters()) / 2
-        ours, theirs = (FlopCountAnalysis(net, x[:1]) for net in (slim[0], dense))
-        assert ours.by_operator()["conv"] == learner.method.flops()
-        assert ours.by_operator()["conv"] <= 0.2 * theirs.by_operator()["conv"]
-        assert ours.total() <= 0.21 * theirs.total()  # a WRN keeps some of its BatchNorm
+        ours, theirs = (counted_flops(net, x[:1]) for net in (slim[0], dense))
+        assert ours == learner.method.flops() <= 0.2 * theirs
 
 
 @pytest.mark.parametrize("backbone", NETWORKS)

@@ -3,11 +3,11 @@ import safetensors.torch
 import timm
 import torch
 import torchvision
-from conftest import tiny
-from fvcore.nn import FlopCountAnalysis
+from conftest import counted_flops, tiny
 
 from clr_utils import Learner, UserError, reprogram, vresnet
 from clr_utils.models.backbones import load_backbone
+from clr_utils.models.conv import Conv
 from clr_utils.models.cost import count_flops, count_values, probe
 
 
@@ -76,13 +76,12 @@ def test_bad_shapes_are_refused():
 
 
 @pytest.mark.parametrize("name", ["resnet18", "mobilenetv3_small_100", "convnext_atto"])
-def test_flops_agree_with_fvcore_and_leave_the_network_alone(name):
+def test_flops_agree_with_pytorch_and_leave_the_network_alone(name):
     net = reprogram(timm.create_model(name)).train()
     before = {key: tensor.clone() for key, tensor in net.state_dict().items()}
     ours = count_flops(net, 64)
     assert net.training and all(torch.equal(v, before[k]) for k, v in net.state_dict().items())
-    theirs = FlopCountAnalysis(net.eval(), torch.zeros(1, 3, 64, 64)).by_operator()
-    assert ours == theirs["conv"] + theirs["linear"]
+    assert ours == counted_flops(net, torch.zeros(1, 3, 64, 64))
 
 
 @pytest.mark.parametrize("name", ["resnet18", "resnet34"])
@@ -111,3 +110,14 @@ def test_a_pickled_object_is_not_loaded(tmp_path):
         load_backbone(str(tmp_path / "whole.pt"), {})
     with pytest.raises(UserError, match="no weights file"):
         load_backbone(str(tmp_path / "missing.pt"), {})
+
+
+@pytest.mark.parametrize("inputs", [1, 3, 7, 16])
+def test_a_narrow_shortcut_has_the_right_gradient(inputs):
+    torch.manual_seed(0)
+    conv = Conv(inputs, 16, 1, 2).to(memory_format=torch.channels_last)
+    x = torch.randn(32, inputs, 15, 16).to(memory_format=torch.channels_last)
+    conv(x).square().mean().backward()
+    exact = [parameter.detach().double().requires_grad_() for parameter in conv.parameters()]
+    torch.conv2d(x.double(), *exact, 2).square().mean().backward()
+    torch.testing.assert_close(conv.weight.grad, exact[0].grad.float())

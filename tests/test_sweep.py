@@ -276,7 +276,6 @@ def test_fetch_gets_each_benchmark_and_backbone_once_and_trains_nothing(clr, mon
 def test_a_bare_machine_trains_without_the_books_libraries(tmp_path):
     absent = [
         "platformdirs",
-        "fvcore",
         "seaborn",
         "papermill",
         "nbformat",

@@ -21,6 +21,7 @@ from clr_utils.data.task import Task
 from clr_utils.methods.base import Method
 from clr_utils.methods.shared.probing import learn_by_size
 from clr_utils.methods.slots import State
+from clr_utils.models.conv import Conv
 from clr_utils.models.layers import layers_of
 from clr_utils.settings import Between, Strength
 from clr_utils.training.loop import Fit
@@ -41,7 +42,7 @@ class LowRank(nn.Module):
         else:
             window = layer.kernel_size, layer.stride, layer.padding, layer.dilation
             pads_itself = isinstance(layer, Conv2dSame) or getattr(layer, "same_pad", False)
-            self.a = (Conv2dSame if pads_itself else nn.Conv2d)(inputs, rank, *window, bias=False)
+            self.a = (Conv2dSame if pads_itself else Conv)(inputs, rank, *window, bias=False)
             self.b = nn.Conv2d(rank, outputs, 1, bias=False)
         for weight in self.parameters():
             nn.init.zeros_(weight)

@@ -32,7 +32,7 @@ def layer_flops(net: nn.Module, size: int) -> dict[nn.Module, int]:
 
 
 def count_flops(net: nn.Module, size: int) -> int:
-    """A forward pass's FLOPs as fvcore and both papers mean them: multiply-accumulates.
+    """A forward pass's FLOPs as both papers mean them: multiply-accumulates.
 
     Normalisation, which folds into a convolution, and pooling are left out. Attention's two
     products, of queries with keys and of weights with values, are counted.

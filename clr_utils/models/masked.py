@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from clr_utils.models.conv import Conv
+
 
 def pack(mask: Tensor) -> Tensor:
     return torch.from_numpy(np.packbits(mask.cpu().numpy()))
@@ -18,7 +20,7 @@ def unpack(packed: Tensor, shape: Sequence[int]) -> Tensor:
     return torch.from_numpy(bits).view(*shape).bool()
 
 
-class MaskedConv(nn.Conv2d):
+class MaskedConv(Conv):
     """A convolution whose weights are each either free, and trained, or fixed by an earlier task.
 
     `fixed` is a buffer that no optimizer sees, so momentum and weight decay cannot move it.

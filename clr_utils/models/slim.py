@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from clr_utils.models.channels import Flow, Live, alive_in, trace
+from clr_utils.models.conv import Conv
 from clr_utils.models.layers import layers_of, replace_layers
 from clr_utils.models.masked import GatedNorm, MaskedConv
 from clr_utils.models.vresnet import Residual
@@ -132,7 +133,7 @@ def slim(masked: nn.Module) -> nn.Module:
 
     def plain_conv(conv: MaskedConv) -> nn.Module:
         geometry: tuple = (conv.kernel_size, conv.stride, conv.padding)
-        plain = nn.Conv2d(conv.in_channels, conv.out_channels, *geometry, bias=False, device="meta")  # type: ignore[misc]
+        plain = Conv(conv.in_channels, conv.out_channels, *geometry, bias=False, device="meta")  # type: ignore[misc]
         plain.weight = nn.Parameter(conv.used())
         return plain
 

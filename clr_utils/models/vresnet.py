@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 from torch import Tensor, nn
 
 from clr_utils._util.errors import UserError, check_name
+from clr_utils.models.conv import Conv
 from clr_utils.settings import Between, Checked
 
 Pool = Literal["global-avg", "global-max", "avg", "max", "none"]
@@ -54,7 +55,7 @@ class Residual(nn.Module):
 
 
 def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
+    conv = Conv(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
     nn.init.kaiming_normal_(conv.weight, mode="fan_out", nonlinearity="relu")
     return conv
 

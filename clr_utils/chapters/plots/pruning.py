@@ -28,7 +28,7 @@ def stage(mask: np.ndarray, free: np.ndarray, scales: Sequence[np.ndarray], titl
         below.axvspan(edges[0], edges[-1], color="#F3F3F3")
         below.stairs(scale, edges, fill=True, color=BLUE)
         ticks[edges.mean()] = f"Layer {layer}\n{np.count_nonzero(scale)} of {len(scale)}"
-        start = edges[-1] + 6
+        start += len(scale) + 6
     below.set_xticks(list(ticks), ticks.values())
     below.set(ylabel="|γ| of each channel", ylim=(0, 2), xlim=(0, start - 6))
     return figure

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.func import functional_call, grad, vmap
 
+from clr_utils.models.conv import Conv
 from clr_utils.models.layers import watching
 
 Squares = dict[nn.Parameter, Tensor]
@@ -51,7 +52,7 @@ def squaring_gradients(net: nn.Module, total: Squares) -> Any:
 
     def add(layer: nn.Module, x: Tensor, gradient: Tensor) -> None:
         busy.append(layer)  # `_any_layer` runs the layer again
-        plain = type(layer) is nn.Conv2d and layer.groups == 1 and layer.bias is None
+        plain = type(layer) in (nn.Conv2d, Conv) and layer.groups == 1 and layer.bias is None
         for weight, squares in (_convolution if plain else _any_layer)(layer, x, gradient).items():
             total[weight] += squares
         busy.pop()
