@@ -325,7 +325,7 @@ def test_the_readme_repeats_the_records():
 
 @pytest.mark.parametrize(
     ("benchmark", "search", "least"),
-    [(DOMAINS, {"tasks": 4}, 15), ("cifar100-10", {"epochs": 1}, 4)],
+    [(DOMAINS, {"tasks": 4, "limit": 320}, 15), ("cifar100-10", {"epochs": 1}, 4)],
 )
 def test_the_racers_use_the_best_value_of_each_search(benchmark, search, least):
     found = searches(stored_runs().where(benchmark=benchmark, split="held-out", **search))

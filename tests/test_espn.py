@@ -75,12 +75,21 @@ def test_the_slim_network_matches_and_meets_the_budget(backbone, pool, tasks):
         assert ours == learner.method.flops() <= 0.2 * theirs
 
 
+@pytest.fixture
+def float64(monkeypatch):
+    """In float32, rounding can flip a ReLU, and then a deep network prunes other channels."""
+    monkeypatch.setattr(torch.Tensor, "float", torch.Tensor.double)
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
 @pytest.mark.parametrize("backbone", NETWORKS)
-def test_slim_training_equals_masked_training(backbone, tasks):
+def test_slim_training_equals_masked_training(backbone, tasks, float64):
     choices = {"backbone": backbone, "precision": "float32", "optimizer": "sgd", "momentum": 0.9}
     slim, masked = (learn_all(tiny("espn", slim=s, **choices), tasks[:2]) for s in (True, False))
     for task in tasks[:2]:
-        torch.testing.assert_close(logits(slim, task), logits(masked, task), atol=2e-3, rtol=0)
+        torch.testing.assert_close(logits(slim, task), logits(masked, task), atol=1e-8, rtol=0)
 
 
 def test_the_schedule(tasks):
