@@ -15,7 +15,7 @@ def set_url(url: str, root: Path = ROOT) -> None:
         sys.exit("Colab opens notebooks from GitHub: give https://github.com/OWNER/NAME.")
     config = root / "_config.yml"
     old = yaml.safe_load(config.read_bytes())["repository"]["url"]
-    for file in (config, *root.glob("book/running.md")):
+    for file in (config, *root.glob("README.md"), *root.glob("book/running.md")):
         file.write_bytes(file.read_bytes().replace(f" {old}".encode(), f" {url}".encode()))
     for file in (*root.glob("notebooks/*.ipynb"), *root.glob("notebooks/text/*.md")):
         line = rb'(REPOSITORY = \\?")[^"\\]*'

@@ -5,7 +5,8 @@ and their networks were trained, those are asked too. A class then scores
 
     the router's score / DOUBT + its task's logit, less that task's mean logit
 
-A network is most decided about images like its own, which frozen features cannot show.
+A network is most decided about images like its own, which frozen features cannot show. One that
+sees fewer pixels than the router does more harm than good, and then none is asked.
 """
 
 from collections.abc import Callable, Mapping
@@ -25,7 +26,7 @@ from clr_utils.router import Router, descriptions, size_for
 from clr_utils.store.learned import Learned
 from clr_utils.unfamiliar import Familiarity
 
-CLOSE, DOUBT = 20, 16
+CLOSE, DOUBT = 20, 8
 """A task is asked if the router scores it this near the best. Both are from held-out images."""
 
 Judge = Callable[[Split], tuple[Tensor, Tensor]]
@@ -77,7 +78,8 @@ class Dispatcher:
             chosen = _best_task(self._judged(split, tasks[-1].size, self._among_all)[0])
         elif len(split) and (len(tasks) > 1 or "samples" in tasks[0].statistics):
             scores, seen = self._judged(split, size, self._by_router)
-            if not (self.method.cached or self.method.stepless):
+            trained = not (self.method.cached or self.method.stepless)
+            if trained and all(task.size >= size for task in tasks):
                 scores, asked = self._with_opinions(split, scores, ask)
             chosen = _best_task(scores)
             described = torch.empty_like(seen[0])

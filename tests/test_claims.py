@@ -270,7 +270,7 @@ def test_forgetting_less_by_learning_less_is_no_success(store, epochs, learned, 
 def test_the_no_oracle_target_reads_the_score_without_the_oracle(store):
     scale = {"size": 224, "epochs": 5, "batch_size": 64}
     record = store("cifar100-10", "clr", 96, backbone="resnet50", route=True, **scale)
-    for score, outcome in ((61.0, "Not met"), (78.0, "Met")):
+    for score, outcome in ((61.0, "Not met"), (85.0, "Met")):
         record["oracle_free_accuracy"] = score
         (row,) = (line for line in targets_table().splitlines() if "No oracle" in line)
         assert f"**{outcome}.** {score}" in row
@@ -319,6 +319,10 @@ def test_the_readme_repeats_the_records():
     cells = ["clr_accuracy", "bn_only_accuracy", "espn_accuracy", "espn_tuned_accuracy"]
     for name in (*cells, "domains_over_probe", "domains_over_probe_published"):
         assert f"| {found[name]} |" in readme
+    front = (ROOT / "book" / "index.md").read_text("utf-8")
+    for line in re.findall(r"^- .+", front, re.M)[:3]:
+        assert re.sub(r"{{ (\w+) }}", lambda name: found[name[1]], line) in readme
+    assert "(book/front.png)" in readme and f"({found['front_scale']})" in readme
     assert f"takes {found['clr_minutes']} minutes" in readme
     assert f"undecided: {found['clr_over_bn_only']}" in readme
 

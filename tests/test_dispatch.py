@@ -47,3 +47,10 @@ def test_an_answer_is_the_one_that_its_task_gives_by_name(twins, clothes):
             named.label,
             pytest.approx(named.probability, abs=1e-4),
         )
+
+
+def test_networks_that_see_less_than_the_router_have_no_say(clothes):
+    tasks = [clothes, replace(clothes, name="twin")]
+    learner, asked = learn_all(Learner("bn-only", **SMALL | {"route_size": 48}), tasks), []
+    (sent,) = learner.dispatcher.send(clothes.train[:1], lambda _, name: asked.append(name))
+    assert asked == [sent.task]

@@ -9,7 +9,6 @@ import pandas as pd
 from clr_utils.chapters.display import markdown_table
 from clr_utils.chapters.lab import stored_runs
 from clr_utils.chapters.races import Seeds, by_run, scale_of, work
-from clr_utils.experiments.published import RANPAC
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,8 @@ class Target:
         return f"{outcome} {self.of(run):.1f} with `{network}`, on {scale_of(run)}"
 
 
-_CIFAR = {"benchmark": "cifar100-10", "method": "clr", "tasks": 10}
+_ROUTED = {"benchmark": "cifar100-10", "tasks": 10}
+_CIFAR = _ROUTED | {"method": "clr"}
 _DOMAINS = {"benchmark": "domains-14", "method": "clr", "tasks": 14}
 _ESPN = {"benchmark": "cifar100-20", "method": "espn", "tasks": 20, "budget": 0.2}
 TARGETS = (
@@ -53,7 +53,7 @@ TARGETS = (
     Target("The same, ConvNeXt-Tiny", 97.1, _CIFAR, "convnext_tiny"),
     Target("ESPN-0.2, our best recipe", 80, _ESPN),
     Target("CLR on 14 domains, ResNet-50", 86, _DOMAINS, "resnet50"),
-    Target("No oracle on CIFAR-100, ResNet-50", RANPAC, _CIFAR, "resnet50", "oracle_free_accuracy"),
+    Target("No oracle on CIFAR-100, any backbone", 84, _ROUTED, metric="oracle_free_accuracy"),
 )
 
 
