@@ -14,9 +14,9 @@ from book.claims.targets import TARGETS, targets_table
 from book.claims.verdicts import FAILS, HOLDS, NOT_RUN, UNDECIDED, UNTESTED
 from book.findings import FRONT, findings, front_runs
 from clr_utils.chapters import races
-from clr_utils.chapters.lab import Stored, stored_runs
+from clr_utils.chapters.lab import MissingRecord, Stored, stored_runs
 from clr_utils.chapters.races import DOMAINS, PENALTIES, against_clr, duel, largest
-from clr_utils.chapters.search import searches
+from clr_utils.chapters.search import best_rate, searches
 from clr_utils.experiments.comparisons import Comparison, by_task
 from clr_utils.experiments.published import many_domains, published
 from clr_utils.experiments.records import with_metrics
@@ -339,6 +339,18 @@ def test_the_racers_use_the_best_value_of_each_search(benchmark, search, least):
         name, scores = found[method]
         ((record, *_),) = largest(benchmark, method)
         assert record["settings"][name] == max(scores, key=scores.get), method
+
+
+def test_a_rate_is_chosen_on_held_out_images_and_never_at_an_edge(store):
+    lab, held_out = Stored("13_today", "paper"), {"tasks": 4, "holdout": 0.2}
+    scale = {"size": 224, "epochs": 10}
+    store(DOMAINS, "lora", 99, lr=1e-4, **scale)
+    store(DOMAINS, "lora", 70, lr=1e-3, **scale, **held_out)
+    store(DOMAINS, "lora", 80, lr=3e-3, **scale, **held_out)
+    with pytest.raises(MissingRecord):
+        best_rate(lab, "lora")
+    store(DOMAINS, "lora", 60, lr=1e-2, **scale, **held_out)
+    assert best_rate(lab, "lora") == 3e-3
 
 
 def test_the_paper_suite_holds_every_run_that_the_scorecard_waits_for(store):

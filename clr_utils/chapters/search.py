@@ -1,13 +1,17 @@
 """Reading the searches that chose each method's settings."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
+from clr_utils.chapters.lab import Lab, MissingRecord, stored_runs
 from clr_utils.experiments.records import Record
 from clr_utils.experiments.tables import spelling
 
 SEARCHED = ("lr", "strength", "keep", "boost")
+RATES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1)
+HELD_OUT = {"tasks": 4, "holdout": 0.2}
 
 
 def searches(records: Sequence[Record]) -> dict[str, tuple[str, dict[float, float]]]:
@@ -35,6 +39,16 @@ def searches(records: Sequence[Record]) -> dict[str, tuple[str, dict[float, floa
 def at_edge(scores: Mapping[float, float]) -> bool:
     """Whether the best value is the lowest or highest tried, so a better one may lie beyond."""
     return max(scores, key=scores.__getitem__) in (min(scores), max(scores))
+
+
+def best_rate(lab: Lab, method: str, **choices: Any) -> float:
+    """The winner of the stored search at the lab's scale, which must lie inside its grid."""
+    requests = (lab.request(method, **choices, **HELD_OUT, lr=rate) for rate in RATES)
+    found = filter(None, map(stored_runs().find, requests))
+    scores = {record["settings"]["lr"]: record["average_accuracy"] for record in found}
+    if not scores or at_edge(scores):
+        raise MissingRecord(f"There is no finished search for {method} with {choices}.")
+    return max(scores, key=scores.__getitem__)
 
 
 def search_table(records: Sequence[Record]) -> pd.DataFrame:
