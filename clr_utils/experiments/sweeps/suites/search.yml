@@ -63,3 +63,10 @@ runs:
     {benchmark: domains-14, method: [clr, linear], size: 64, tasks: 6, shots: 10, limit: 300,
      holdout: 0.2, min_steps: [0, 50, 150]}
   - {<<: *few, method: clr, min_steps: 100, few_images: 1000}
+  # Chapter 13, at the length of its runs. Each best rate has a worse one on either side.
+  - &today
+    {benchmark: domains-14, method: [clr, bn-only], size: 96, tasks: 4, holdout: 0.2,
+     lr: [3e-3, 1e-2, 3e-2]}
+  - {<<: *today, method: [lora, linear], lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *today, method: linear, backbone: [convnext_tiny.fb_in22k, dinov2-small],
+     lr: [1e-3, 3e-3, 1e-2, 3e-2]}
