@@ -61,6 +61,7 @@ def test_progress_goes_to_standard_error(tmp_path, monkeypatch):
     )
     assert json.loads(result.stdout)["tasks"] == 2
     assert "left, task 2 of 2" in result.stderr and "Warning" not in result.stderr
+    assert "leaked" not in result.stderr
 
 
 def test_every_reference_record_is_in_a_suite_and_its_command_asks_for_it(clr, monkeypatch):

@@ -55,6 +55,7 @@ def scale_of(*sides: Seeds) -> str:
     words = [f"{record['tasks']} tasks", f"{record['size']} px"]
     words += [f"{epochs:g} epoch" + "s" * (epochs != 1)]
     words += [f"at most {limit} images a task"] if limit else []
+    words += [f"{shots} images a class"] if (shots := record["settings"]["shots"]) else []
     seeds = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
     return ", ".join([*words, f"{seeds} seed" + "s" * (counts[-1] > 1)])
 

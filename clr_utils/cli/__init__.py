@@ -3,7 +3,6 @@
 Each subcommand imports what it needs only when it is run, so that the quick ones start at once.
 """
 
-import atexit
 import gc
 import sys
 from collections.abc import Callable
@@ -36,9 +35,8 @@ for command in COMMANDS:
 
 def main() -> None:
     # Importing torch makes very many lasting objects. By default the collector goes through them
-    # again and again, and once more at exit, which together takes longer than a prediction.
+    # again and again. It must still run at exit, or Triton's bindings print a list of leaks.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     try:
         app(prog_name="clr")
     except UserError as error:

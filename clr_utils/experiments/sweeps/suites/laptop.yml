@@ -73,5 +73,4 @@ runs:
   # Chapter 13.
   - {<<: *rival, method: lora, lr: 0.003}
   - {<<: *rival, method: linear, backbone: [convnext_tiny.fb_in22k, dinov2-small]}
-  - {benchmark: cifar100-10, method: ranpac, flip: false}
   - {benchmark: cifar100-10, method: clr-ridge, shots: 80, flip: false, good_enough: 0, route: true}

@@ -45,6 +45,10 @@ runs:
   - {<<: *one, backbone: [swav-resnet50, dino-resnet50]}
   - {<<: *one, backbone: resnet50, route: true}
   - {<<: *clr, backbone: resnet50, route: true}
+  # Chapter 13: routing against RanPAC, on one backbone.
+  - {benchmark: cifar100-10, method: clr, backbone: dinov2-small, size: 224, epochs: 1, route: true,
+     route_size: 224}
+  - {benchmark: cifar100-10, method: ranpac, backbone: dinov2-small, size: 224}
   # Table 4's baselines.
   - {<<: *clr, method: [ccll, si, lwf, sgd]}
   - {<<: *clr, method: ewc, lr: 0.003}
