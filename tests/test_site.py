@@ -27,8 +27,8 @@ CUT_OFF = """() => [...document.querySelectorAll(
   return true;
 })"""
 """What runs past a phone's edge, with nothing to say that it scrolls."""
-VERSIONS = """import sys, pandas, torch
-print(sys.version[:4], pandas.__version__, torch.__version__[:4])"""
+VERSIONS = """import sys, IPython, pandas, torch
+print(sys.version[:4], IPython.__version__, pandas.__version__, torch.__version__[:4])"""
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_a_chapters_page(notebook, site):
 def test_the_chapters_ran_with_colabs_libraries(site):
     executed = [nbformat.read(file, 4) for file in site.glob("_build/executed/smoke/*/*.ipynb")]
     printed = [each.cells[-1].outputs[0].text for each in executed]
-    assert printed == ["3.13 2.2.3 2.11\n"] * len(NOTEBOOKS)
+    assert printed == ["3.13 7.34.0 2.2.3 2.11\n"] * len(NOTEBOOKS)
 
 
 @every_notebook
