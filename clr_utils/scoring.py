@@ -10,7 +10,8 @@ from torch import Tensor
 from clr_utils._util.errors import UserError
 from clr_utils.data.task import Split
 from clr_utils.methods.base import Method
-from clr_utils.methods.shared.among_all import contest
+from clr_utils.methods.shared.among_all import AmongAll, contest
+from clr_utils.methods.shared.heads import OneHead
 from clr_utils.results import Change, Report, Score
 from clr_utils.store.learned import Learned
 
@@ -48,7 +49,32 @@ class Answers:
 
 def score(method: Method, split: Split) -> Score:
     """The task that is in the network, on the whole split."""
-    logits, labels = _logits(method, split), torch.from_numpy(split.labels) + contest(method)[1]
+    return _judge(method, _logits(method, split), split)
+
+
+class Rescorer:
+    """`score`, for splits that come back after every task.
+
+    Where tasks share only a head, each image goes through the frozen backbone once.
+    """
+
+    def __init__(self, method: Method) -> None:
+        self.method, self.features = method, dict[Split, Tensor]()
+
+    @torch.no_grad()
+    def __call__(self, split: Split) -> Score:
+        method = self.method
+        if not (method.cached and isinstance(method, OneHead)):
+            return score(method, split)
+        if split not in self.features:
+            self.features[split] = method.apply(method.net, _pixels(method, split))
+        head = method.classify_all if isinstance(method, AmongAll) else method.classify
+        logits = torch.cat([*map(head, self.features[split].split(_AT_ONCE))])
+        return _judge(method, logits.cpu(), split)
+
+
+def _judge(method: Method, logits: Tensor, split: Split) -> Score:
+    labels = torch.from_numpy(split.labels) + contest(method)[1]
     correct = int((logits.argmax(1) == labels).sum())
     return Score(100 * correct / len(labels), F.cross_entropy(logits, labels).item())
 
@@ -104,5 +130,8 @@ def likeliest(logits: Tensor, k: int) -> list[list[tuple[int, float]]]:
 
 
 def _logits(method: Method, split: Split) -> Tensor:
-    images = torch.from_numpy(split.at(method.settings.size).images)
-    return method.apply(contest(method)[0], images).cpu()
+    return method.apply(contest(method)[0], _pixels(method, split)).cpu()
+
+
+def _pixels(method: Method, split: Split) -> Tensor:
+    return torch.from_numpy(split.at(method.settings.size).images)

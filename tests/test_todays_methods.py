@@ -12,6 +12,7 @@ from clr_utils.methods.clr import TokenKernel
 from clr_utils.methods.lora import LowRank
 from clr_utils.methods.ranpac import STRENGTHS, tuned
 from clr_utils.models.layers import layers_of
+from clr_utils.scoring import Rescorer
 
 VIT = {"backbone": "test_vit", "pretrained": False, "device": "cpu", "epochs": 1}
 
@@ -62,6 +63,20 @@ def test_ranpac_is_ridge_regression_on_all_tasks_at_once(tasks):
     )
     found = [p.task == first.name for p in learner.predict(first.test.images)]
     assert found == (expected.argmax(1) < 10).tolist()
+
+
+@pytest.mark.parametrize("method", ["ranpac", "sgd-ll"])
+def test_a_shared_head_is_scored_again_without_the_backbone(method, tasks):
+    learner = learn_all(
+        tiny(method, **{"projections": 50} if method == "ranpac" else {}), tasks[:1]
+    )
+    rescorer, first, passes = Rescorer(learner.method), tasks[0], []
+    before = rescorer(first.test)
+    learner.learn(tasks[1])
+    expected = learner.score(first)
+    learner.method.net.register_forward_hook(lambda *_: passes.append(1))
+    assert rescorer(first.test) == pytest.approx(expected, rel=1e-5)
+    assert expected.loss != pytest.approx(before.loss) and not passes
 
 
 def test_ranpac_penalises_noise_more_than_signal():

@@ -24,6 +24,7 @@ from clr_utils.experiments.request import Request
 from clr_utils.learner import Learner
 from clr_utils.models.cost import count_bytes
 from clr_utils.results import Score
+from clr_utils.scoring import Rescorer
 
 Scores = list[Score]
 
@@ -94,7 +95,7 @@ def _learn_all(
     """Add the stages that the checkpoint lacks."""
     learner, stages = checkpoint.learner, checkpoint.stages
     groups = [tasks] if learner.method.protocol == "joint" else [[task] for task in tasks]
-    label = f"{request.config.method} on {request.benchmark}"
+    label, rescorer = f"{request.config.method} on {request.benchmark}", Rescorer(learner.method)
     with progress_bar(label, len(groups), len(stages)) as bar:
         for number, group in enumerate(groups[len(stages) :], len(stages) + 1):
             checkpoint.save_if_due()
@@ -107,7 +108,7 @@ def _learn_all(
                     raise OutOfTime
                 learner.loop.tasks_ahead = len(groups) - number + 1
                 known = stages[-1]["scores"] if carried else []
-                stage = _stage(learner, group, tasks, known, bar.update)
+                stage = _stage(learner, group, tasks, known, rescorer, bar.update)
             except (OutOfTime, KeyboardInterrupt, SystemExit):
                 checkpoint.save()
                 raise
@@ -131,6 +132,7 @@ def _stage(
     group: list[Task],
     tasks: list[Task],
     known: Scores,
+    rescorer: Rescorer,
     advance: Callable[[float], object],
 ) -> Stage:
     started = time.perf_counter()
@@ -145,7 +147,10 @@ def _stage(
         stored = count_bytes(learner.tasks[task.name].state.values())
         own = {"parameters": parameters, "bytes": stored, "flops": flops}
         costs.append(own | {"shared_bytes": grown, "seconds": training})
-    scores = known + [learner.score(task) for task in tasks[len(known) : len(learner.tasks)]]
+    scores = [*known]
+    for task in tasks[len(known) : len(learner.tasks)]:
+        learner.switch(task.name)
+        scores.append(rescorer(task.test))
     seconds = time.perf_counter() - started
     stage = {"scores": scores, "costs": costs, "extras": extras, "log": vars(log), "time": seconds}
     if learner.config.training.route and len(learner.tasks) == len(tasks):
