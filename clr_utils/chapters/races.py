@@ -36,6 +36,8 @@ CLEAR_FORGETTING = 5
 VRESNET_EPOCHS = 20
 FEWEST_EPOCHS = 3
 """CLR's own recipe. Any fewer favour whichever method starts fastest."""
+ROUTING_TARGET = 84
+"""The accuracy that we aim for on `cifar100-10` without the task, on any backbone."""
 
 
 def mean(seeds: Seeds, metric: Metric = "accuracy") -> float:

@@ -1,6 +1,6 @@
 """Reading the searches that chose each method's settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -31,9 +31,12 @@ def searches(records: Sequence[Record]) -> dict[str, tuple[str, dict[float, floa
     found = {}
     for label, group in sorted(groups.items()):
         (name,) = (key for key in SEARCHED if len({r["settings"].get(key) for r in group}) > 1)
-        scores = {record["settings"][name]: record["average_accuracy"] for record in group}
-        found[label] = name, dict(sorted(scores.items()))
+        found[label] = name, _scores(group, name)
     return found
+
+
+def _scores(records: Iterable[Record], setting: str) -> dict[float, float]:
+    return dict(sorted((r["settings"][setting], r["average_accuracy"]) for r in records))
 
 
 def at_edge(scores: Mapping[float, float]) -> bool:
@@ -44,8 +47,7 @@ def at_edge(scores: Mapping[float, float]) -> bool:
 def best_rate(lab: Lab, method: str, **choices: Any) -> float:
     """The winner of the stored search at the lab's scale, which must lie inside its grid."""
     requests = (lab.request(method, **choices, **HELD_OUT, lr=rate) for rate in RATES)
-    found = filter(None, map(stored_runs().find, requests))
-    scores = {record["settings"]["lr"]: record["average_accuracy"] for record in found}
+    scores = _scores(filter(None, map(stored_runs().find, requests)), "lr")
     if not scores or at_edge(scores):
         raise MissingRecord(f"There is no finished search for {method} with {choices}.")
     return max(scores, key=scores.__getitem__)

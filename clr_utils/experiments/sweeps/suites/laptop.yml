@@ -74,3 +74,4 @@ runs:
   - {<<: *rival, method: lora, lr: 0.003}
   - {<<: *rival, method: linear, backbone: [convnext_tiny.fb_in22k, dinov2-small]}
   - {benchmark: cifar100-10, method: clr-ridge, shots: 80, flip: false, good_enough: 0, route: true}
+  - {benchmark: cifar100-10, method: ranpac, backbone: dinov2-small, size: 126, shots: 80, flip: false}

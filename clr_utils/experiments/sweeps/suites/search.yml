@@ -70,3 +70,5 @@ runs:
   - {<<: *today, method: [lora, linear], lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: linear, backbone: [convnext_tiny.fb_in22k, dinov2-small],
      lr: [1e-3, 3e-3, 1e-2, 3e-2]}
+  # Chapters 6 and 7, at the same length.
+  - {<<: *today, method: head2toe, lr: 1e-2, keep: [0.2, 0.5, 1]}
