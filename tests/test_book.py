@@ -11,7 +11,7 @@ import nbformat
 import pytest
 import yaml
 from markdown_it import MarkdownIt
-from pages import ROOT, every_notebook, solutions
+from pages import NOTEBOOKS, ROOT, every_notebook, solutions
 
 from book.repository import set_url
 from clr_utils import UserError
@@ -94,6 +94,13 @@ def test_what_a_page_shows_needs_nothing_that_it_hides(notebook):
     pasted = "\n".join([*shown, *solutions(notebook)])
     result = subprocess.run(command, input=pasted, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_the_results_chapters_open_with_the_command_of_a_stored_run():
+    openings = [nbformat.read(notebook, 4).cells[0].source for notebook in NOTEBOOKS]
+    commands = re.findall(r"^To rerun .*: `(.*)`$", "\n".join(openings), re.M)
+    assert len(commands) == 8
+    assert set(commands) <= {record["command"] for record in labs.stored_runs().all}
 
 
 @every_notebook

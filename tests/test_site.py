@@ -27,6 +27,7 @@ CUT_OFF = """() => [...document.querySelectorAll(
   return true;
 })"""
 """What runs past a phone's edge, with nothing to say that it scrolls."""
+NARROWED = "all => all.filter(e => e.offsetWidth < e.parentElement.clientWidth - 2).length"
 VERSIONS = """import sys, IPython, pandas, torch
 print(sys.version[:4], IPython.__version__, pandas.__version__, torch.__version__[:4])"""
 
@@ -132,6 +133,7 @@ def test_a_page_in_a_phones_browser(name, visitor, site):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.eval_on_selector_all("article details", "all => all.forEach(d => d.open = true)")
     page.wait_for_function(f"!({CUT_OFF})().length", timeout=10_000)
+    assert page.eval_on_selector_all("div.math mjx-container", NARROWED) == 0
     for link in set(page.eval_on_selector_all("a[href]", "all => all.map(a => a.href)")):
         if link.startswith(visitor.url):
             target = site / "_build/html" / unquote(urlsplit(link).path).lstrip("/")
