@@ -57,7 +57,10 @@ def _domains() -> dict[str, str]:
 
 def _espn() -> dict[str, str]:
     gem, gentler = protocol_run(GEM), protocol_run(GEM, penalty=0.1, min_channels=0.3)
-    theirs = published("vresnet_table5").loc[GEM, "avg_acc_pct"]
+    theirs, lost = (
+        published("vresnet_table5").loc[GEM, c] for c in ("avg_acc_pct", "avg_forgetting")
+    )
+    shared = protocol_run(GEM, method="espn-shared")
     rows = {"GEM ResNet-18": (gem[0]["tasks"], theirs, mean(gem))}
     for name in VRESNETS:
         if run := protocol_run(name):
@@ -68,6 +71,8 @@ def _espn() -> dict[str, str]:
         "espn_accuracy": f"{mean(gem):.1f}%",
         "espn_tuned_accuracy": f"{mean(gentler):.1f}%",
         "espn_published": f"{theirs}%",
+        "espn_shared_forgetting": f"{mean(shared, 'forgetting'):.0f}",
+        "espn_published_forgetting": str(lost),
         "espn_table": markdown_table(table.rename_axis("Accuracy (%)")),
     }
 

@@ -129,7 +129,7 @@ def test_the_verdicts_as_they_stand():
         "than a linear probe": UNDECIDED,
         "than Head2Toe": UNDECIDED,
         "GEM ResNet-18 reaches": HOLDS,
-        "forget under ESPN": NOT_RUN,
+        "stated on old tasks": FAILS,
         "the sizes given": FAILS,
         "U shape learns": UNTESTED,
         "Global pooling forgets": UNTESTED,
@@ -267,6 +267,14 @@ def test_forgetting_less_by_learning_less_is_no_success(store, epochs, learned, 
     assert verdict(vresnet_causes, "narrow network") == expected
 
 
+@pytest.mark.parametrize(("lost", "expected"), [(15, HOLDS), (17, UNDECIDED), (40, FAILS)])
+def test_either_reading_of_espn_may_give_the_papers_forgetting(store, lost, expected):
+    protocol = {"backbone": "gem-resnet18", "epochs": 20, "optimizer": "adam"}
+    record = store("cifar100-20", "espn-shared", 70, lost, **protocol)
+    record["accuracy_matrix"][-1][:2] += np.array([-3, 3])  # so that the interval has a width
+    assert verdict(vresnet_tables, "stated on old tasks") == expected
+
+
 def test_the_no_oracle_target_reads_the_score_without_the_oracle(store):
     scale = {"size": 224, "epochs": 5, "batch_size": 64}
     record = store("cifar100-10", "clr", 96, backbone="resnet50", route=True, **scale)
@@ -360,7 +368,6 @@ def test_the_paper_suite_holds_every_run_that_the_scorecard_waits_for(store):
             record = keep(made_up(request, learned, lost=20 * (request.config.method == "sgd")))
             record |= {"oracle_free_accuracy": 60} if request.settings.get("route") else {}
     assert [claim.says for claim in everything() if claim.verdict in (NOT_RUN, UNTESTED)] == [
-        "CLR reaches its score on 53 datasets.",
-        "The VResNets forget under ESPN.",
+        "CLR reaches its score on 53 datasets."
     ]
     assert "Not run" not in targets_table()

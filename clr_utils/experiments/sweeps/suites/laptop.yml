@@ -13,6 +13,7 @@ runs:
   # Chapter 8: the VResNet paper's baseline, with its optimizer.
   - &gem {benchmark: cifar100-20, method: espn, backbone: gem-resnet18, epochs: 20, optimizer: adam}
   - {<<: *gem, penalty: 0.1, min_channels: 0.3}
+  - {<<: *gem, method: espn-shared}
   # Chapter 4's controls, and chapter 1.
   - {benchmark: cifar100-10, method: [bn-only, linear]}
   - {benchmark: cifar100-10, method: [sgd, joint, clr], size: 64, epochs: 1}
