@@ -72,3 +72,5 @@ runs:
      lr: [1e-3, 3e-3, 1e-2, 3e-2]}
   # Chapters 6 and 7, at the same length.
   - {<<: *today, method: head2toe, lr: 1e-2, keep: [0.2, 0.5, 1]}
+  - {<<: *today, method: ccll, warm_start: false}
+  - {<<: *today, method: ccll, warm_start: true, lr: [1e-3, 3e-3, 1e-2]}
