@@ -82,7 +82,10 @@ def _race() -> Iterator[Claim]:
         _papers_lead,
         {method: duel(DOMAINS, "clr", method) for method in rivals},
         RACE,
-    ).noting("Our CCLL starts each task from the last one's layers, which may hold it back here.")
+    ).noting(
+        "CCLL starts each task afresh, which did better on held-out images than starting from the "
+        "last task's layers. EFT has only been run with that second start."
+    )
     final, theirs = by_task(clr).mean(0), same_domains(all_domains())["clr"]
     yield Claim(
         "Figure 6",

@@ -50,10 +50,11 @@
   quick: {benchmark: starter, size: 32, epochs: 3, tasks: 3, limit: 192}
   laptop:
     {benchmark: domains-14, size: 96,
-     tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, ccll: {lr: 0.01}, linear: {lr: 0.003},
+     tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, linear: {lr: 0.003},
+             ccll: {lr: 0.01, warm_start: false},
              finetune: {lr: 0.001}, head2toe: {keep: 0.5}, sgd: {lr: 0.01}, sgd-ll: {lr: 0.003},
              eft: {lr: 0.003}, supsup: {lr: 0.003}}}
-  paper: {benchmark: domains-14, size: 224, epochs: 10}
+  paper: {benchmark: domains-14, size: 224, epochs: 10, tuned: {ccll: {warm_start: false}}}
 07_clr_ablations:
   <<: *domains
   laptop:

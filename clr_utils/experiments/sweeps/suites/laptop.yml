@@ -65,14 +65,14 @@ runs:
   - {<<: *whole, method: linear, lr: 0.003}
   # The strongest of the others at that scale, with one seed.
   - {benchmark: domains-14, method: ewc, size: 96}
-  - &rival {<<: *whole, method: ccll, seed: 0}
-  - {<<: *rival, method: finetune, lr: 0.001}
-  - {<<: *rival, method: head2toe, keep: 0.5}
+  - &rival {<<: *whole, method: finetune, lr: 0.001, seed: 0}
+  - {<<: *rival, method: ccll, lr: 0.01, warm_start: false}
+  - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
   # Chapter 11.
   - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
   # Chapter 13.
   - {<<: *rival, method: lora, lr: 0.003}
-  - {<<: *rival, method: linear, backbone: [convnext_tiny.fb_in22k, dinov2-small]}
+  - {<<: *rival, method: linear, lr: 0.01, backbone: [convnext_tiny.fb_in22k, dinov2-small]}
   - {benchmark: cifar100-10, method: clr-ridge, shots: 80, flip: false, good_enough: 0, route: true}
   - {benchmark: cifar100-10, method: ranpac, backbone: dinov2-small, size: 126, shots: 80, flip: false}
