@@ -48,6 +48,7 @@ def _domains() -> dict[str, str]:
         "domains_over_probe_published": str(published_lead("linear")),
         "domains_correlation": f"{gains_over_probe().corr().loc['Ours', 'Paper']:.2f}",
         "domains_over_bn_only": str(norms.gap()),
+        "domains_over_ccll": str(duel(DOMAINS, "clr", "ccll").gap()),
         "domains_head2toe": f"{mean(head2toe.second):.1f}%",
         "domains_over_head2toe": str(head2toe.gap()),
         "right_task": f"{routed['task_accuracy']:.1f}%",
