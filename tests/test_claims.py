@@ -309,6 +309,8 @@ def test_what_the_front_page_says_of_its_numbers():
     assert set(re.findall(r"{{ (\w+) }}", page)) == {*found, "profile"}
     norms, probe = (duel("cifar100-10", "clr", method).gap() for method in ("bn-only", "linear"))
     assert norms.verdict == "undecided" and norms.high < probe.difference / 2
+    alone = duel(DOMAINS, {"method": "clr", "train_norms": False}, "bn-only").gap()
+    assert alone.verdict == "undecided" and abs(alone.difference) < 1
     assert races.published_lead("linear").verdict == "undecided"
     assert float(found["domains_correlation"]) > 0.8
     assert duel(DOMAINS, "clr", "head2toe").gap().difference < 0

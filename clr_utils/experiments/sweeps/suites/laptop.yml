@@ -52,7 +52,6 @@ runs:
   - {<<: *domains, method: sgd, statistics: task}
   - {<<: *domains, method: sgd, lr: 0.001, statistics: frozen}
   - &clr {<<: *domains, method: clr}
-  - {<<: *clr, train_norms: false}
   - {<<: *clr, init: random}
   - {<<: *clr, method: [clr, bn-only], seed: [1, 2]}
   - {<<: *probe, seed: [1, 2]}
@@ -68,6 +67,7 @@ runs:
   - &rival {<<: *whole, method: finetune, lr: 0.001, seed: 0}
   - {<<: *rival, method: ccll, lr: 0.01, warm_start: false}
   - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
+  - {<<: *rival, method: clr, lr: 0.003, train_norms: false}
   # Chapter 11.
   - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}

@@ -74,3 +74,4 @@ runs:
   - {<<: *today, method: head2toe, lr: 1e-2, keep: [0.2, 0.5, 1]}
   - {<<: *today, method: ccll, warm_start: false}
   - {<<: *today, method: ccll, warm_start: true, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *today, method: clr, train_norms: false, lr: [1e-3, 3e-3, 1e-2]}
