@@ -190,6 +190,8 @@ def _ablations() -> Iterator[Claim]:
         if method == "linear":
             alike = gains_over_probe().corr().loc["Ours", "Paper"]
             claim = claim.noting(f"Task by task, our gains and its gains correlate at {alike:.2f}.")
+        if method == "finetune":
+            claim = claim.noting("Our fine-tuning ran at too high a rate, which favours CLR.")
         yield claim
 
 
