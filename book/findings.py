@@ -58,9 +58,8 @@ def _domains() -> dict[str, str]:
 
 def _espn() -> dict[str, str]:
     gem, gentler = protocol_run(GEM), protocol_run(GEM, penalty=0.1, min_channels=0.3)
-    theirs, lost = (
-        published("vresnet_table5").loc[GEM, c] for c in ("avg_acc_pct", "avg_forgetting")
-    )
+    table5 = published("vresnet_table5")
+    theirs, lost = table5.loc[GEM, "avg_acc_pct"], table5.loc[GEM, "avg_forgetting"]
     shared = protocol_run(GEM, method="espn-shared")
     rows = {"GEM ResNet-18": (gem[0]["tasks"], theirs, mean(gem))}
     for name in VRESNETS:

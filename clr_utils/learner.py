@@ -27,7 +27,7 @@ from clr_utils.models.cost import count_flops, count_values
 from clr_utils.report_page import check_page, write_page
 from clr_utils.results import Prediction, Report, Score, left_out_note
 from clr_utils.router import descriptions, size_for, statistics_of
-from clr_utils.scoring import Answers, answer, likeliest, score
+from clr_utils.scoring import Answers, Rescorer, answer, likeliest, score
 from clr_utils.settings import Count, Seed, convert
 from clr_utils.sharing import config_for, export_network, export_task, fitting_task
 from clr_utils.store.learned import Learned, encode
@@ -324,10 +324,10 @@ class Learner:
             write_page(path, answers)
         return answers.report()
 
-    def score(self, task: Task) -> Score:
-        """On the whole test split, as a benchmark prescribes."""
+    def score(self, task: Task, rescorer: Rescorer | None = None) -> Score:
+        """On the whole test split, as a benchmark prescribes. A `rescorer` reuses earlier work."""
         self.switch(task.name)
-        return score(self.method, task.test)
+        return rescorer(task.test) if rescorer else score(self.method, task.test)
 
     def answers(self, data: Any, task: str | None = None) -> Answers:
         """What `evaluate` and `report` sum up, image by image."""

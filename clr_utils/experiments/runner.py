@@ -147,10 +147,8 @@ def _stage(
         stored = count_bytes(learner.tasks[task.name].state.values())
         own = {"parameters": parameters, "bytes": stored, "flops": flops}
         costs.append(own | {"shared_bytes": grown, "seconds": training})
-    scores = [*known]
-    for task in tasks[len(known) : len(learner.tasks)]:
-        learner.switch(task.name)
-        scores.append(rescorer(task.test))
+    due = tasks[len(known) : len(learner.tasks)]
+    scores = known + [learner.score(task, rescorer) for task in due]
     seconds = time.perf_counter() - started
     stage = {"scores": scores, "costs": costs, "extras": extras, "log": vars(log), "time": seconds}
     if learner.config.training.route and len(learner.tasks) == len(tasks):
