@@ -10,8 +10,7 @@ from torch import Tensor
 from clr_utils._util.errors import UserError
 from clr_utils.data.task import Split
 from clr_utils.methods.base import Method
-from clr_utils.methods.shared.among_all import AmongAll, contest
-from clr_utils.methods.shared.heads import OneHead
+from clr_utils.methods.shared.among_all import contest, contest_head
 from clr_utils.results import Change, Report, Score
 from clr_utils.store.learned import Learned
 
@@ -63,12 +62,11 @@ class Rescorer:
 
     @torch.no_grad()
     def __call__(self, split: Split) -> Score:
-        method = self.method
-        if not (method.cached and isinstance(method, OneHead)):
+        method, head = self.method, contest_head(self.method)
+        if method.isolated or not (method.cached and head):
             return score(method, split)
         if split not in self.features:
             self.features[split] = method.apply(method.net, _pixels(method, split))
-        head = method.classify_all if isinstance(method, AmongAll) else method.classify
         logits = torch.cat([*map(head, self.features[split].split(_AT_ONCE))])
         return _judge(method, logits.cpu(), split)
 

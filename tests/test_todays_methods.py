@@ -1,5 +1,7 @@
 """LoRA, RanPAC, transformers and the class-incremental protocol, each against its definition."""
 
+from typing import ClassVar
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -10,7 +12,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from clr_utils import Learner, UserError, load_benchmark
 from clr_utils.methods.clr import TokenKernel
 from clr_utils.methods.lora import LowRank
-from clr_utils.methods.ranpac import STRENGTHS, tuned
+from clr_utils.methods.ranpac import STRENGTHS, RanPAC, tuned
+from clr_utils.methods.sgd_ll import LastLayer
 from clr_utils.models.layers import layers_of
 from clr_utils.scoring import Rescorer
 
@@ -77,6 +80,24 @@ def test_a_shared_head_is_scored_again_without_the_backbone(method, tasks):
     learner.method.net.register_forward_hook(lambda *_: passes.append(1))
     assert rescorer(first.test) == pytest.approx(expected, rel=1e-5)
     assert expected.loss != pytest.approx(before.loss) and not passes
+
+
+class MirroredLayer(LastLayer):
+    def logits(self, inputs):
+        return super().logits(inputs.flip(2))
+
+
+class MirroredRanPAC(RanPAC):
+    defaults: ClassVar = {"projections": 50}
+
+    def all_logits(self, inputs):
+        return super().all_logits(inputs.flip(2))
+
+
+@pytest.mark.parametrize("kind", [MirroredLayer, MirroredRanPAC])
+def test_a_run_scores_a_shared_head_through_the_readers_own_logits(kind, tasks):
+    learner = learn_all(tiny(f"{__name__}:{kind.__name__}"), tasks[:1])
+    assert Rescorer(learner.method)(tasks[0].test) == learner.score(tasks[0])
 
 
 def test_ranpac_penalises_noise_more_than_signal():

@@ -44,3 +44,10 @@ def contest(method: Method) -> tuple[Callable[[Tensor], Tensor], int]:
     if isinstance(method, AmongAll):
         return method.all_logits, method.rows.start
     return method.logits, 0
+
+
+def contest_head(method: Method) -> Callable[[Tensor], Tensor] | None:
+    """What `contest` does to the backbone's features, unless the method has logits of its own."""
+    if isinstance(method, AmongAll):
+        return method.classify_all if type(method).all_logits is AmongAll.all_logits else None
+    return method.classify if type(method).logits is Method.logits else None
