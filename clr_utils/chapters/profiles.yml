@@ -52,7 +52,7 @@
     {benchmark: domains-14, size: 96,
      tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, linear: {lr: 0.003},
              ccll: {lr: 0.01, warm_start: false},
-             finetune: {lr: 0.001}, head2toe: {keep: 0.5}, sgd: {lr: 0.01}, sgd-ll: {lr: 0.003},
+             finetune: {lr: 0.0003}, head2toe: {keep: 0.5}, sgd: {lr: 0.01}, sgd-ll: {lr: 0.003},
              eft: {lr: 0.003}, supsup: {lr: 0.003}}}
   paper: {benchmark: domains-14, size: 224, epochs: 10, tuned: {ccll: {warm_start: false}}}
 07_clr_ablations:
@@ -60,7 +60,7 @@
   laptop:
     benchmark: domains-14
     size: 96
-    tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, linear: {lr: 0.003}, finetune: {lr: 0.001},
+    tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, linear: {lr: 0.003}, finetune: {lr: 0.0003},
             head2toe: {keep: 0.5}}
 08_espn: &untrained
   smoke: {benchmark: starter, width: 6, epochs: 1, tasks: 2, limit: 32, batch_size: 16}

@@ -55,7 +55,8 @@ def scale_of(*sides: Seeds) -> str:
     record, counts = sides[0][0], sorted({len(side) for side in sides})
     limit, epochs = record["settings"]["limit"], record["epochs"]
     words = [f"{record['tasks']} tasks", f"{record['size']} px"]
-    words += [f"{epochs:g} epoch" + "s" * (epochs != 1)]
+    solved = method_class(record["method"]).stepless and not any(record["history"])
+    words += [] if solved else [f"{epochs:g} epoch" + "s" * (epochs != 1)]
     words += [f"at most {limit} images a task"] if limit else []
     words += [f"{shots} images a class"] if (shots := record["settings"]["shots"]) else []
     seeds = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
@@ -185,3 +186,10 @@ def gains_over_probe() -> pd.DataFrame:
     gains = by_task(ours.first).mean(0) - by_task(ours.second).mean(0)
     named = pd.Series(gains, ours.first[0]["task_names"])
     return pd.DataFrame({"Ours": named, "Paper": paper["clr"] - paper["linear"]})
+
+
+def gains_alike() -> str:
+    """The correlation of those gains, with and without the domain that outweighs the rest."""
+    gains = gains_over_probe()
+    whole, rest = (each.corr().iloc[0, 1] for each in (gains, gains.drop("blood_cells")))
+    return f"{whole:.2f}, or {rest:.2f} without the blood cells"

@@ -1,6 +1,7 @@
 """Reading the searches that chose each method's settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -10,15 +11,41 @@ from clr_utils.experiments.records import Record
 from clr_utils.experiments.tables import spelling
 
 SEARCHED = ("lr", "strength", "keep", "boost")
-RATES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1)
+RATES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 0.1, 0.3)
 HELD_OUT = {"tasks": 4, "holdout": 0.2}
 
 
-def searches(records: Sequence[Record]) -> dict[str, tuple[str, dict[float, float]]]:
-    """For each search: the one number that its records vary, and the accuracy at each value.
+@dataclass(frozen=True)
+class Search:
+    """Held-out runs of one method, which differ in one number."""
 
-    A search is named by its method, and by what sets it apart from that method's others.
-    """
+    setting: str
+    records: Sequence[Record]
+
+    @property
+    def tried(self) -> list[float]:
+        return sorted(record["settings"][self.setting] for record in self.records)
+
+    @property
+    def winner(self) -> Record:
+        return max(self.records, key=lambda record: record["average_accuracy"])
+
+    @property
+    def best(self) -> float:
+        return self.winner["settings"][self.setting]
+
+    @property
+    def score(self) -> float:
+        return self.winner["average_accuracy"]
+
+    @property
+    def at_edge(self) -> bool:
+        """Whether the best value is the lowest or highest tried, so a better one may lie beyond."""
+        return self.best not in self.tried[1:-1]
+
+
+def searches(records: Sequence[Record]) -> dict[str, Search]:
+    """Each is named by its method, and by what sets it apart from that method's others."""
     groups: dict[str, list[Record]] = {}
     for record in records:
         twins = [other["settings"] for other in records if other["method"] == record["method"]]
@@ -31,35 +58,25 @@ def searches(records: Sequence[Record]) -> dict[str, tuple[str, dict[float, floa
     found = {}
     for label, group in sorted(groups.items()):
         (name,) = (key for key in SEARCHED if len({r["settings"].get(key) for r in group}) > 1)
-        found[label] = name, _scores(group, name)
+        found[label] = Search(name, group)
     return found
-
-
-def _scores(records: Iterable[Record], setting: str) -> dict[float, float]:
-    return dict(sorted((r["settings"][setting], r["average_accuracy"]) for r in records))
-
-
-def at_edge(scores: Mapping[float, float]) -> bool:
-    """Whether the best value is the lowest or highest tried, so a better one may lie beyond."""
-    return max(scores, key=scores.__getitem__) in (min(scores), max(scores))
 
 
 def best_rate(lab: Lab, method: str, **choices: Any) -> float:
     """The winner of the stored search at the lab's scale, which must lie inside its grid."""
     requests = (lab.request(method, **choices, **HELD_OUT, lr=rate) for rate in RATES)
-    scores = _scores(filter(None, map(stored_runs().find, requests)), "lr")
-    if not scores or at_edge(scores):
+    search = Search("lr", [*filter(None, map(stored_runs().find, requests))])
+    if not search.records or search.at_edge:
         raise MissingRecord(f"There is no finished search for {method} with {choices}.")
-    return max(scores, key=scores.__getitem__)
+    return search.best
 
 
 def search_table(records: Sequence[Record]) -> pd.DataFrame:
     """Each search's range, its best value, in bold if at an edge, and the accuracy there."""
     rows = {}
-    for label, (name, scores) in searches(records).items():
-        best = max(scores, key=scores.__getitem__)
-        tried = f"`{name}` {min(scores):g} to {max(scores):g}"
-        value = f"**{best:g}**" if at_edge(scores) else f"{best:g}"
-        rows[label.replace("statistics=", "")] = [tried, value, scores[best]]
+    for label, search in searches(records).items():
+        tried = f"`{search.setting}` {search.tried[0]:g} to {search.tried[-1]:g}"
+        value = f"**{search.best:g}**" if search.at_edge else f"{search.best:g}"
+        rows[label.replace("statistics=", "")] = [tried, value, search.score]
     columns = ["Tried", "Best", "Score"]
     return pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("Method")

@@ -45,7 +45,9 @@ def _by_family(runs: Runs, line: Callable[[Matrix], list[float]], label: str) ->
         sns.lineplot(table, errorbar=None, **lines, **faint)
         look: Any = {"style": "method", "markers": True, "dashes": False, "mew": 0, "ms": 4}
         own, palette = table[table["method"].isin(members)], {m: colour_of(m) for m in members}
+        behind = len(axes.lines)
         sns.lineplot(own, palette=palette, errorbar=("pi", 100), **lines, **look)
+        axes.lines[behind].set_zorder(3)  # where lines coincide, the first method stays in view
         axes.legend(loc="lower left", ncols=2, fontsize=9, columnspacing=0.8, handlelength=1.4)
         axes.set(title=family, xlabel="Tasks learned", ylabel=label, ylim=(-12, 100))
         axes.set_yticks(range(0, 101, 20))

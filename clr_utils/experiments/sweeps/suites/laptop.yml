@@ -64,7 +64,7 @@ runs:
   - {<<: *whole, method: linear, lr: 0.003}
   # The strongest of the others at that scale, with one seed.
   - {benchmark: domains-14, method: ewc, size: 96}
-  - &rival {<<: *whole, method: finetune, lr: 0.001, seed: 0}
+  - &rival {<<: *whole, method: finetune, lr: 0.0003, seed: 0}
   - {<<: *rival, method: ccll, lr: 0.01, warm_start: false}
   - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
   - {<<: *rival, method: clr, lr: 0.003, train_norms: false}
