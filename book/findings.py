@@ -11,12 +11,13 @@ from clr_utils.chapters.plots.style import as_png
 from clr_utils.chapters.races import (
     DOMAINS,
     duel,
-    gains_over_probe,
+    gains_alike,
     largest,
     mean,
     published_lead,
     scale_of,
 )
+from clr_utils.experiments.comparisons import compare
 from clr_utils.experiments.published import published
 from clr_utils.experiments.records import Record
 
@@ -41,12 +42,15 @@ def _cifar() -> dict[str, str]:
 def _domains() -> dict[str, str]:
     probe, norms, head2toe = (duel(DOMAINS, "clr", m) for m in ("linear", "bn-only", "head2toe"))
     ((routed, *_),) = largest(DOMAINS, {"method": "clr", "route": True})
+    (frozen,) = largest(DOMAINS, {"method": "sgd", "statistics": "frozen"})
     return {
+        "front_forgetting": f"{front_runs()['Plain fine-tuning']['forgetting']:.0f}",
+        "frozen_forgetting": f"{mean(frozen, 'forgetting'):.0f}",
         "domains_clr": f"{mean(head2toe.first):.1f}%",
         "domains_scale": head2toe.scale,
         "domains_over_probe": str(probe.gap()),
         "domains_over_probe_published": str(published_lead("linear")),
-        "domains_correlation": f"{gains_over_probe().corr().loc['Ours', 'Paper']:.2f}",
+        "domains_correlation": gains_alike(),
         "domains_over_bn_only": str(norms.gap()),
         "domains_over_ccll": str(duel(DOMAINS, "clr", "ccll").gap()),
         "domains_head2toe": f"{mean(head2toe.second):.1f}%",
@@ -61,6 +65,9 @@ def _espn() -> dict[str, str]:
     table5 = published("vresnet_table5")
     theirs, lost = table5.loc[GEM, "avg_acc_pct"], table5.loc[GEM, "avg_forgetting"]
     shared = protocol_run(GEM, method="espn-shared")
+    local, whole = (protocol_run("VResNet1", pool=pool) for pool in ("avg", "global-avg"))
+    pooled = published("vresnet_table4").loc["VResNet1"]
+    claimed = pooled["without_global_pool_acc_pct"] - pooled["with_global_pool_acc_pct"]
     rows = {"GEM ResNet-18": (gem[0]["tasks"], theirs, mean(gem))}
     for name in VRESNETS:
         if run := protocol_run(name):
@@ -73,6 +80,8 @@ def _espn() -> dict[str, str]:
         "espn_published": f"{theirs}%",
         "espn_shared_forgetting": f"{mean(shared, 'forgetting'):.0f}",
         "espn_published_forgetting": str(lost),
+        "pooling_gain": str(compare(local, whole)),
+        "pooling_published": f"{claimed:+.1f}",
         "espn_table": markdown_table(table.rename_axis("Accuracy (%)")),
     }
 

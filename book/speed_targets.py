@@ -55,7 +55,8 @@ def _on_a_cpu() -> Iterator[Row]:
     sooner = slow["seconds"] / fast["seconds"]
     yield (
         "94.2% on any backbone, 15× sooner than CLR",
-        f"{fast['accuracy']:.2f}%, {sooner:.1f}× sooner",
+        f"{fast['accuracy']:.2f}% in {wait(fast['seconds'])}, {sooner:.1f}× sooner than "
+        f"{wait(slow['seconds'])}",
         _verdict(fast["accuracy"] >= 94.2 and sooner >= 15),
     )
     yield _ratio("A CLR step 1.25× a plain loop, even in float32", _step(steps, "float32"), 1.25)

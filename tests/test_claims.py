@@ -17,7 +17,7 @@ from clr_utils.chapters import races
 from clr_utils.chapters.lab import MissingRecord, Stored, stored_runs
 from clr_utils.chapters.races import DOMAINS, PENALTIES, against_clr, duel, largest
 from clr_utils.chapters.search import best_rate, searches
-from clr_utils.experiments.comparisons import Comparison, by_task
+from clr_utils.experiments.comparisons import Comparison, by_task, compare
 from clr_utils.experiments.published import many_domains, published
 from clr_utils.experiments.records import with_metrics
 from clr_utils.experiments.request import Request
@@ -231,6 +231,7 @@ def test_table_1_uses_whichever_runs_exist_row_by_row(vresnet):
     vresnet("VResNet3", 5, width=20)
     assert [claim.verdict for claim in table1()] == [NOT_RUN] * 4
     vresnet("VResNet1", 3)
+    vresnet("VResNet1", 3, "global-avg")
     vresnet("VResNet2", -3, tasks=5)
     vresnet("VResNet4", np.resize([-9, 9], 20), tasks=10)
     assert [claim.verdict for claim in table1()] == [HOLDS, FAILS, NOT_RUN, UNDECIDED]
@@ -279,7 +280,7 @@ def test_the_no_oracle_target_reads_the_score_without_the_oracle(store):
     scale = {"size": 224, "epochs": 5, "batch_size": 64}
     record = store("cifar100-10", "clr", 96, backbone="resnet50", route=True, **scale)
     for score, outcome in ((61.0, "Not met"), (85.0, "Met")):
-        record["oracle_free_accuracy"] = score
+        record["accuracy_without_task"] = score
         (row,) = (line for line in targets_table().splitlines() if "No oracle" in line)
         assert f"**{outcome}.** {score}" in row
 
@@ -312,7 +313,10 @@ def test_what_the_front_page_says_of_its_numbers():
     alone = duel(DOMAINS, {"method": "clr", "train_norms": False}, "bn-only").gap()
     assert alone.verdict == "undecided" and abs(alone.difference) < 1
     assert races.published_lead("linear").verdict == "undecided"
-    assert float(found["domains_correlation"]) > 0.8
+    assert races.gains_over_probe().corr().iloc[0, 1] > 0.8
+    (card,) = (c for c in vresnet_tables.claims() if c.says.startswith("On VResNet1: local"))
+    pooled = (vresnet_tables.protocol_run("VResNet1", pool=p) for p in ("avg", "global-avg"))
+    assert compare(*pooled).high < float(found["pooling_published"]) == float(card.paper)
     assert duel(DOMAINS, "clr", "head2toe").gap().difference < 0
     sgd, clr = largest(DOMAINS, "sgd", "clr")
     assert races.forgetting(sgd).low > 10 and not by_task(clr, "forgetting").any()
@@ -346,9 +350,8 @@ def test_the_racers_use_the_best_value_of_each_search(benchmark, search, least):
     methods = found.keys() & METHODS.keys() - {"icarl", "rps"}
     assert len(methods) >= least
     for method in methods:
-        name, scores = found[method]
-        ((record, *_),) = largest(benchmark, method)
-        assert record["settings"][name] == max(scores, key=scores.get), method
+        ((record, *_),) = largest(benchmark, {"method": method, "size": 64})
+        assert record["settings"][found[method].setting] == found[method].best, method
 
 
 def test_a_rate_is_chosen_on_held_out_images_and_never_at_an_edge(store):

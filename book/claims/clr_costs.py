@@ -48,7 +48,8 @@ def costs() -> Iterator[Claim]:
         either(ratio < 1.01),
         "1.003 times",
         f"{ratio:.3f} times",
-        detail="This is one forward pass of ResNet-50. We take little to mean under 1%.",
+        detail="The paper does not say what it counted. We count one forward pass of ResNet-50, "
+        "and take little to mean under 1%.",
         chapter=chapter,
     )
     added = {name: _added(name)[0] for name in CNNS}

@@ -29,7 +29,8 @@ class Target:
         runs = by_run(
             record
             for record in stored_runs().where(split="test", **self.wanted)
-            if self.metric in record and backbone in ("", record["backbone"].split(".")[0])
+            if record[self.metric] is not None
+            and backbone in ("", record["backbone"].split(".")[0])
         )
         return max(runs, key=lambda run: (work(run[0]), len(run), self.of(run)), default=[])
 
@@ -57,7 +58,7 @@ TARGETS = (
         "No oracle on CIFAR-100, any backbone",
         ROUTING_TARGET,
         _ROUTED,
-        metric="oracle_free_accuracy",
+        metric="accuracy_without_task",
     ),
 )
 

@@ -56,7 +56,9 @@ def _baseline() -> Claim:
     gem, theirs = protocol_run(GEM), published("vresnet_table5").loc[GEM, "avg_acc_pct"]
     gap, says = compare_to_mean(gem, theirs), "GEM ResNet-18 reaches its score under ESPN."
     ours = f"{mean(gem):.1f}%: {gap}"
-    return Claim("Table 5", says, reaches(gap), f"{theirs}%", ours, scale_of(gem), "", ESPN, [gem])
+    detail = "The paper does not say outright that its baseline was trained by ESPN. We assume so."
+    scale = scale_of(gem)
+    return Claim("Table 5", says, reaches(gap), f"{theirs}%", ours, scale, detail, ESPN, [gem])
 
 
 def _forgetting() -> Claim:
@@ -74,7 +76,7 @@ def _forgetting() -> Claim:
         scale_of(own, shared),
         "The paper does not say whether its tasks share BatchNorm, so we try both, and take the "
         "better verdict. Its Equation 4 is about losses, so it may have measured something else. "
-        f"Less the paper's, our forgetting is {gaps[0]} and {gaps[1]}.",
+        f"Less the paper's, our forgetting with one for all is {gaps[1]}.",
         ESPN,
         [own, shared],
     )
@@ -157,16 +159,17 @@ def _sizes() -> Claim:
 
 def _curves() -> Iterator[Claim]:
     table, gem = published("vresnet_table1"), protocol_run(GEM)
-    alike = np.corrcoef(table.mean(axis=1), by_task(gem).mean(0))[0, 1]
+    alike = table.corrwith(pd.Series(by_task(gem).mean(0), table.index))
+    explained = alike.clip(lower=0) ** 2
     yield Claim(
-        "Figures 3 to 12",
+        "Figures 3 to 6",
         "The rise and fall of accuracy over the task number shows learning and forgetting.",
-        FAILS if alike > 0 and alike**2 > 0.5 else UNDECIDED,
+        FAILS if explained.min() > 0.5 else UNDECIDED,
         "curves only",
-        f"a network that cannot forget traces the same curve, with correlation {alike:.2f}",
+        f"the tasks' difficulty explains {explained.min():.0%} to {explained.max():.0%} of each",
         scale_of(gem),
-        "We set GEM ResNet-18's score on each task against the mean of Table 1's columns. If it "
-        "accounts for over half of their variance, the curves show mostly which tasks are hard.",
+        "We measure difficulty with GEM ResNet-18, which cannot forget, and set it against each of "
+        "Table 1's columns. The claim would fail if it explained over half the variance of each.",
         SHAPES,
         [gem],
     )
@@ -175,7 +178,7 @@ def _curves() -> Iterator[Claim]:
         "Figure 11",
         "VResNet4's accuracy is the most stable.",
         either(spreads.idxmin() == "VResNet4"),
-        "no figure",
+        "no number",
         f"in the paper's own rows it deviates by {spreads['VResNet4']:.1f} points, "
         f"and {spreads.idxmin()} by {spreads.min():.1f}",
         chapter=SHAPES,

@@ -5,19 +5,25 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from PIL.Image import Image
 
-from clr_utils.chapters.plots.style import BLUE, INK, canvas, plain_name, styled
+from clr_utils.chapters.plots.style import BLUE, INK, RED, canvas, plain_name, styled
 from clr_utils.results import Prediction, Report
 
 
 @styled
-def predictions(images: Sequence[Image], found: Sequence[Prediction], columns: int = 6) -> Figure:
+def predictions(
+    images: Sequence[Image], found: Sequence[Prediction], truths: Sequence[str], columns: int = 6
+) -> Figure:
+    """A wrong answer is in red, above the true class."""
     rows = -(-len(images) // columns)
-    figure, grid = canvas(1.55 * rows, rows, columns, squeeze=False)
+    figure, grid = canvas(1.7 * rows, rows, columns, squeeze=False)
     for axes in grid.flat:
         axes.set(xticks=[], yticks=[], frame_on=False)
-    for axes, image, (task, label, probability) in zip(grid.flat, images, found, strict=False):
+    for axes, image, answer, truth in zip(grid.flat, images, found, truths, strict=False):
         axes.imshow(image)
-        axes.set_xlabel(f"{plain_name(task)}\n{plain_name(label)}, {probability:.0%}", fontsize=9)
+        task, label, probability = answer
+        lines = [plain_name(task), f"{plain_name(label)}, {probability:.0%}"]
+        lines += [f"truly {plain_name(truth)}"] * (label != truth)
+        axes.set_xlabel("\n".join(lines), fontsize=9, color=INK if label == truth else RED)
     return figure
 
 
