@@ -13,7 +13,7 @@ from clr_utils.results import Prediction, Report
 def predictions(
     images: Sequence[Image], found: Sequence[Prediction], truths: Sequence[str], columns: int = 6
 ) -> Figure:
-    """A wrong answer is in red, above the true class."""
+    """A wrong answer is coloured, and stands above the true class."""
     rows = -(-len(images) // columns)
     figure, grid = canvas(1.7 * rows, rows, columns, squeeze=False)
     for axes in grid.flat:
