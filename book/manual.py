@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from itertools import pairwise
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -75,14 +75,19 @@ def method_settings() -> str:
     )
 
 
+def _spelled(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"`{name}={spelling(value)}`" for name, value in settings.items())
+
+
 def method_defaults() -> str:
     """Where each method's defaults differ from those in the table of common settings."""
     rows, common = [], Training().as_json()
     for method in METHODS:
-        own = Config.resolve(method, {}).settings
-        if changed := [f"{k}={spelling(own[k])}" for k, value in common.items() if own[k] != value]:
-            rows.append((f"`{method}`", f"`{' '.join(changed)}`"))
-    return markdown(["Method", "Defaults"], rows)
+        own, fixed = Config.resolve(method, {}).settings, method_class(method).fixed
+        changed = {k: own[k] for k, value in common.items() if own[k] != value and k not in fixed}
+        if changed or fixed:
+            rows.append((f"`{method}`", _spelled(changed), _spelled(fixed)))
+    return markdown(["Method", "Defaults", "Cannot be changed"], rows)
 
 
 def manual() -> dict[str, str]:

@@ -57,7 +57,7 @@ class Training(Checked):
     track: bool = False
     """Record test accuracy after each epoch. It is only recorded; training never sees it."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
-    """The precision of training. `auto` takes the device's fastest. Prediction uses float32."""
+    """That of training; `auto` is the fastest. Only `clr-ridge`, on a CPU, predicts in it too."""
     engine: Literal["auto", "eager", "graph", "compile"] = "auto"
     """How a step runs. `auto` captures it on CUDA, and compiles it too in long runs there."""
 
