@@ -85,5 +85,5 @@
 13_today:
   smoke: {benchmark: starter, size: 32, epochs: 1, tasks: 2, limit: 24}
   quick: {benchmark: starter, size: 56, epochs: 3, tasks: 3, limit: 192}
-  laptop: {benchmark: domains-14, size: 96, epochs: 3}
+  laptop: {benchmark: domains-14, size: 96, epochs: 3, limit: 256, batch_size: 16}
   paper: {benchmark: domains-14, size: 224, epochs: 10}

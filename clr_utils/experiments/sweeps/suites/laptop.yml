@@ -71,7 +71,15 @@ runs:
   # Chapter 11.
   - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
-  # Chapter 13.
+  # Chapter 13: small tasks, each method at its searched rate, and then some on every image.
+  - &few
+    {benchmark: domains-14, method: [linear, bn-only, clr], size: 96, limit: 256, batch_size: 16,
+     lr: 0.003}
+  - {<<: *few, method: lora, lr: 0.001, backbone: [resnet18, dinov2-small]}
+  - {<<: *few, backbone: convnext_tiny.fb_in22k, method: [bn-only, clr, lora]}
+  - {<<: *few, backbone: convnext_tiny.fb_in22k, method: linear, lr: 0.01}
+  - {<<: *few, backbone: dinov2-small, method: [linear, clr]}
+  - {<<: *few, backbone: dinov2-small, method: bn-only, lr: 0.01}
   - {<<: *rival, method: lora, lr: 0.003}
   - {<<: *rival, method: linear, lr: 0.01, backbone: [convnext_tiny.fb_in22k, dinov2-small]}
   - {benchmark: cifar100-10, method: clr-ridge, shots: 80, flip: false, good_enough: 0, route: true}

@@ -70,7 +70,15 @@ runs:
   - {<<: *today, method: [lora, linear], lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: linear, backbone: [convnext_tiny.fb_in22k, dinov2-small],
      lr: [1e-3, 3e-3, 1e-2, 3e-2]}
-  # Chapters 6 and 7, at the same length.
+  - &resnet {<<: *today, limit: 256, batch_size: 16, lr: [1e-3, 3e-3, 1e-2, 3e-2]}
+  - {<<: *resnet, method: lora, lr: [3e-4, 1e-3, 3e-3, 1e-2]}
+  - {<<: *resnet, method: linear, lr: [1e-3, 3e-3, 1e-2]}
+  - &convnext {<<: *resnet, backbone: convnext_tiny.fb_in22k, method: [linear, bn-only]}
+  - {<<: *convnext, method: [clr, lora], lr: [1e-3, 3e-3, 1e-2]}
+  - &dino {<<: *resnet, backbone: dinov2-small, method: [linear, clr], lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *dino, method: bn-only, lr: [3e-3, 1e-2, 3e-2]}
+  - {<<: *dino, method: lora, lr: [3e-4, 1e-3, 3e-3]}
+  # Chapters 6 and 7, on every image.
   - {<<: *today, method: head2toe, lr: 1e-2, keep: [0.2, 0.5, 1]}
   - {<<: *today, method: ccll, warm_start: false}
   - {<<: *today, method: ccll, warm_start: true, lr: [1e-3, 3e-3, 1e-2]}
