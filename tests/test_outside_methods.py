@@ -129,7 +129,7 @@ def test_a_wrong_place_is_named(code, method, message):
 
 def test_results_are_filtered_by_any_key_or_setting(clr):
     where = "--where benchmark=domains-14 --where method=clr --where method=bn-only"
-    where += " --where split=test --where lr=1e-2"
+    where += " --where split=test --where lr=1e-2 --where backbone=resnet18"
     found = lines(clr(f"results {where} --where size=96 --json")[1])
     assert [r["method"] for r in found] == ["bn-only"] * 3 + ["clr"] * 3
     text = clr(f"results {where} --where size=96 --mean --format csv")[1]
