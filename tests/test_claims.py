@@ -317,6 +317,9 @@ def test_what_the_front_page_says_of_its_numbers():
     (card,) = (c for c in vresnet_tables.claims() if c.says.startswith("On VResNet1: local"))
     pooled = (vresnet_tables.protocol_run("VResNet1", pool=p) for p in ("avg", "global-avg"))
     assert compare(*pooled).high < float(found["pooling_published"]) == float(card.paper)
+    wide, narrow = map(vresnet_tables.protocol_run, ("VResNet3", "VResNet1"))
+    assert wide[0]["tasks"] == 5 and compare(wide, narrow).difference < 0.5
+    assert compare(wide, published("vresnet_table1")["VResNet3"]).verdict == "lower"
     assert duel(DOMAINS, "clr", "head2toe").gap().difference < 0
     sgd, clr = largest(DOMAINS, "sgd", "clr")
     assert races.forgetting(sgd).low > 10 and not by_task(clr, "forgetting").any()

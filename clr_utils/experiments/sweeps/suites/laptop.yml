@@ -5,7 +5,7 @@ runs:
   - &protocol
     {benchmark: cifar100-20, method: espn, backbone: vresnet1, epochs: 20, optimizer: adam,
      pool: [avg, max, global-avg]}
-  - {<<: *protocol, backbone: vresnet3, pool: avg}
+  - {<<: *protocol, backbone: vresnet3, pool: avg, tasks: [5, 20]}
   - {<<: *protocol, backbone: vresnet4, pool: avg, tasks: 10}
   - {<<: *protocol, backbone: vresnet2, pool: avg, tasks: 5}
   # Chapter 4: the CLR paper's Table 4.
