@@ -82,5 +82,6 @@ runs:
   - {<<: *today, method: head2toe, lr: 1e-2, keep: [0.2, 0.5, 1]}
   - {<<: *today, method: ccll, warm_start: false}
   - {<<: *today, method: ccll, warm_start: true, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *today, method: eft, warm_start: [false, true], lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: clr, train_norms: false, lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: finetune, lr: [1e-4, 3e-4, 1e-3, 3e-3]}
