@@ -1,8 +1,6 @@
 import pytest
 import torch
 from conftest import TINY, learn_all, logits, tiny
-from hypothesis import given
-from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
@@ -11,7 +9,7 @@ from clr_utils.experiments.sweeps import local
 from clr_utils.methods import METHODS, clr_ridge
 from clr_utils.training import loop
 from clr_utils.training.device import choose_device
-from clr_utils.training.fast import compiling, memory, small_maps
+from clr_utils.training.fast import compiling, memory
 from clr_utils.training.fast.graph import EAGER_STEPS
 from clr_utils.training.optimizers import orthogonalise
 
@@ -106,31 +104,6 @@ def test_mixed_precision_follows_float32(precision, optimizer, tasks):
         for p in ("float32", precision)
     )
     assert mixed == pytest.approx(full, abs=0.03)
-
-
-def pairs(low, high):
-    return st.tuples(st.integers(low, high), st.integers(low, high))
-
-
-@given(pairs(1, 3), pairs(1, 2), pairs(0, 2), pairs(3, 5), st.booleans())
-def test_a_small_map_as_a_matrix_has_a_convolutions_values(kernel, stride, padding, sides, bias):
-    conv = torch.nn.Conv2d(3, 64, kernel, stride, padding, bias=bias).double()
-    x = torch.randn(2, 3, *sides, dtype=torch.float64, requires_grad=True)
-    with small_maps.SmallMapsAsMatrices():
-        found = conv(x)
-    expected = conv(x)
-    assert "Convolution" not in found.grad_fn.name()
-    gradients = [
-        torch.autograd.grad(y.square().sum(), [x, *conv.parameters()]) for y in (found, expected)
-    ]
-    torch.testing.assert_close([found, *gradients[0]], [expected, *gradients[1]])
-
-
-@pytest.mark.parametrize("options", [{"groups": 2}, {"dilation": 2}, {"padding": "same"}])
-def test_other_convolutions_are_left_to_pytorch(options):
-    with small_maps.SmallMapsAsMatrices():
-        y = torch.nn.Conv2d(2, 64, 3, **options)(torch.zeros(1, 2, 5, 5))
-    assert "Convolution" in y.grad_fn.name()
 
 
 def test_a_zero_rate_moves_no_parameter(tasks):

@@ -154,9 +154,7 @@ class Loop:
                     optimizers.inherit(earlier, phase.cut)
             if form != (optimizers, phase.size, phase.train_norms):
                 form = (optimizers, phase.size, phase.train_norms)
-                step = Step(
-                    batches, phase.size, loss, method, optimizers, scaler, settings.precision
-                )
+                step = Step(batches, phase.size, loss, method, optimizers, scaler, settings)
                 run = Captured(step, self.device) if self.captures else step
             yield phase, step, run
 

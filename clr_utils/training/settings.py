@@ -59,7 +59,7 @@ class Training(Checked):
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     """That of training; `auto` is the fastest. Only `clr-ridge`, on a CPU, predicts in it too."""
     engine: Literal["auto", "eager", "graph", "compile"] = "auto"
-    """How a step runs. `auto` captures it on CUDA, and compiles it too in long runs there."""
+    """How a step runs. `auto` takes the device's fast paths, and `eager` is plain PyTorch."""
 
     def rate(self, progress: float) -> float:
         """The share of the peak learning rate to use, `progress` of the way through a task."""

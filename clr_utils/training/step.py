@@ -8,8 +8,9 @@ from torch import Tensor
 
 from clr_utils.training.batches import Batches
 from clr_utils.training.device import choose_precision, mixed_precision
-from clr_utils.training.fast import small_maps
+from clr_utils.training.fast.convolutions import where_they_gain
 from clr_utils.training.optimizers import Optimizers
+from clr_utils.training.settings import Training
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 """From a batch's inputs and labels to a scalar."""
@@ -35,14 +36,15 @@ class Step:
         hooks: Hooks,
         optimizers: Optimizers,
         scaler: torch.amp.GradScaler,
-        precision: str,
+        settings: Training,
     ) -> None:
         self.batches, self.size, self.loss, self.hooks = batches, size, loss, hooks
-        self.optimizers, self.scaler, self.precision = optimizers, scaler, precision
+        self.optimizers, self.scaler, self.precision = optimizers, scaler, settings.precision
         device = batches.labels.device
         self.rows = torch.zeros(batches.plan(0).shape[1:], dtype=torch.int64, device=device)
         self.loss_sum = torch.zeros((), device=device)
-        self.convolutions = small_maps.where_they_gain(device, choose_precision(precision, device))
+        dtype = choose_precision(settings.precision, device)
+        self.convolutions = where_they_gain(device, dtype, settings.engine)
 
     def __call__(self) -> None:
         inputs, labels = self.batches.make(self.rows, self.size)

@@ -6,42 +6,19 @@ already a matrix with a row for each filter, so it is cheaper to rearrange the i
 This pays in bfloat16, for weights that train and are no smaller than their patches.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from itertools import product
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 
 
-class SmallMapsAsMatrices(TorchFunctionMode):
-    """While this lasts, it takes over the convolutions that gain, in any network."""
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        # `nn.Conv2d` gives all seven arguments by position.
-        if func is torch.conv2d and len(args) == 7 and _gains(*args):
-            return as_product(*args[:5])
-        return func(*args, **(kwargs or {}))
+def gains(x: Tensor, weight: Tensor, stride: Any, padding: Any) -> bool:
+    return weight.requires_grad and x[:, 0, :: stride[0], :: stride[1]].numel() <= len(weight)
 
 
-def where_they_gain(device: torch.device, precision: torch.dtype) -> AbstractContextManager:
-    gains = (device.type, precision) == ("cpu", torch.bfloat16)
-    return SmallMapsAsMatrices() if gains else nullcontext()
-
-
-def _gains(x: Tensor, weight: Tensor, _: Any, stride: Any, padding: Any, *rest: Any) -> bool:
-    plain = isinstance(stride, tuple) and isinstance(padding, tuple) and rest == ((1, 1), 1)
-    if not (plain and weight.requires_grad and x.ndim == 4):
-        return False
-    return x[:, 0, :: stride[0], :: stride[1]].numel() <= len(weight)
-
-
-def as_product(x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any) -> Tensor:
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, stride: Any, padding: Any) -> Tensor:
     """`F.conv2d` without dilation or groups."""
     padded = F.pad(x.permute(0, 2, 3, 1), (0, 0, padding[1], padding[1], padding[0], padding[0]))
     tall, wide = weight.shape[2:]
