@@ -13,7 +13,7 @@ from benchmarks import RESULTS
 from clr_utils.experiments.records import BACKBONE_SECONDS, METHOD_SECONDS
 
 USUAL = ("steps", "methods", "rivals", "first_result", "waits", "interfaces", "limits", "building")
-FURTHER = ("scale", "agreement", "defaults", "sooner", "backbones")
+FURTHER = ("scale", "agreement", "defaults", "sooner", "backbones", "winograd")
 
 
 def store(file: Path, measured: object) -> None:

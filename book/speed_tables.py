@@ -158,6 +158,7 @@ def speed_tables() -> dict[str, str]:
         "first_result_table": _first_result(first["rows"], first["predicted"]),
         "first_result_images": str(first["images"]),
         "steps_table": _steps(stored("steps")["rows"]),
+        "winograd_table": _steps(stored("winograd")["rows"]),
         "methods_table": _methods(methods["rows"]),
         "using_table": _using(methods["rows"]),
         "rivals_table": _rivals(stored("rivals")["rows"]),
