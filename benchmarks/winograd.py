@@ -13,7 +13,7 @@ JOBS: dict[str, tuple[str, str, int, Row]] = {
     "CLR, ResNet-18, 224 px": ("clr", "resnet18", 64, {"size": 224}),
     "Fine-tuning, ResNet-18, 64 px": ("sgd", "resnet18", 256, {"size": 64}),
     "Fine-tuning, ResNet-18, 224 px": ("sgd", "resnet18", 32, {"size": 224}),
-    "ESPN-0.2, VResNet4": ("espn", "vresnet4", 64, {"epochs": 5, "optimizer": "adam"}),
+    "ESPN-0.2, VResNet4": ("espn", "vresnet4", 128, {"epochs": 10, "optimizer": "adam"}),
 }
 
 
@@ -25,7 +25,8 @@ def main() -> None:
             partial(learning_speed, make(engine=e, **PLAIN | settings), with_images(task, images))
             for e in ("auto", "eager")
         )
-        rows.append(side_by_side(job, "`engine=eager`", ours, theirs))
+        rounds = 1 if method == "espn" else 3
+        rows.append(side_by_side(job, "`engine=eager`", ours, theirs, rounds))
     report("cpu", rows=rows)
 
 

@@ -36,14 +36,15 @@ def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, *_: Any) -> Tensor:
     side = min(SIDES, key=lambda side: _cost(x, weight, side))
     of_inputs, of_weights, to_outputs = _transforms(side)
     (outputs, inputs), (tall, wide) = weight.shape[:2], x.shape[2:]
-    filters = _mix(of_weights, weight.permute(2, 3, 0, 1).flatten(0, 1))
+    filters = _mix(of_weights, weight.permute(0, 2, 3, 1).flatten(1, 2))
     at_once = max(TILES_IN_CACHE * torch.get_num_threads(), 2 * inputs)
     parts = []
     for images in x.permute(0, 2, 3, 1).chunk(math.ceil(len(x) * _tiles(x, side) / at_once)):
         to_tiles, to_pixels = _places(len(images), tall, wide, side)
         pixels = F.pad(images.flatten(0, 2), (0, 0, 1, 0))  # row 0 is the padding
-        tiles = pixels.index_select(0, to_tiles).view(len(of_inputs), -1, inputs)
-        done = _mix(to_outputs, _Products.apply(_mix(of_inputs, tiles), filters))
+        tiles = pixels.index_select(0, to_tiles).view(-1, len(of_inputs), inputs)
+        products = _Products.apply(_mix(of_inputs, tiles).transpose(0, 1), filters.transpose(0, 1))
+        done = _mix(to_outputs, products.transpose(0, 1))
         parts.append(done.flatten(0, 1).index_select(0, to_pixels))
     y = torch.cat(parts).view(len(x), tall, wide, outputs)
     return (y if bias is None else y + bias).permute(0, 3, 1, 2)
@@ -82,8 +83,8 @@ def _cost(x: Tensor, weight: Tensor, side: int) -> int:
 
 
 def _mix(matrix: Tensor, stack: Tensor) -> Tensor:
-    """Sums of the stack's slices, weighted by each row of the matrix."""
-    return (matrix @ stack.flatten(1)).unflatten(1, stack.shape[1:])
+    """`matrix @ stack`, a slice at a time. As one thin product, it gains little from threads."""
+    return torch.bmm(matrix.expand(len(stack), -1, -1), stack)
 
 
 @cache
@@ -105,6 +106,6 @@ def _places(images: int, tall: int, wide: int, side: int) -> tuple[Tensor, Tenso
     padded = F.pad(pixels, (1, 1 + -wide % side, 1, 1 + -tall % side))
     tiles = padded.unfold(1, side + 2, side).unfold(2, side + 2, side)
     grid = tiles.shape[:3]
-    places = torch.arange(side * side * grid.numel()).view(side, side, *grid)
-    laid_out = places.permute(2, 3, 0, 4, 1).reshape(images, grid[1] * side, grid[2] * side)
-    return tiles.permute(3, 4, 0, 1, 2).flatten(), laid_out[:, :tall, :wide].flatten()
+    places = torch.arange(side * side * grid.numel()).view(*grid, side, side)
+    laid_out = places.transpose(2, 3).reshape(images, grid[1] * side, grid[2] * side)
+    return tiles.flatten(), laid_out[:, :tall, :wide].flatten()
