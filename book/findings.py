@@ -61,7 +61,7 @@ def _domains() -> dict[str, str]:
 
 
 def _espn() -> dict[str, str]:
-    gem, gentler = protocol_run(GEM), protocol_run(GEM, penalty=0.1, min_channels=0.3)
+    gem, gentler = protocol_run(GEM), protocol_run(GEM, penalty=0.1)
     table5 = published("vresnet_table5")
     theirs, lost = table5.loc[GEM, "avg_acc_pct"], table5.loc[GEM, "avg_forgetting"]
     shared = protocol_run(GEM, method="espn-shared")

@@ -12,7 +12,7 @@ runs:
   - {benchmark: cifar100-10, method: clr}
   # Chapter 8: the VResNet paper's baseline, with its optimizer.
   - &gem {benchmark: cifar100-20, method: espn, backbone: gem-resnet18, epochs: 20, optimizer: adam}
-  - {<<: *gem, penalty: 0.1, min_channels: 0.3}
+  - {<<: *gem, penalty: 0.1}
   - {<<: *gem, method: espn-shared}
   # Chapter 4's controls, and chapter 1.
   - {benchmark: cifar100-10, method: [bn-only, linear]}
