@@ -68,6 +68,8 @@ runs:
   - {<<: *rival, method: ccll, lr: 0.01, warm_start: false}
   - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
   - {<<: *rival, method: clr, lr: 0.003, train_norms: false}
+  # The paper's own backbone.
+  - {<<: *rival, method: [clr, linear], backbone: resnet50, lr: 0.003}
   # Chapter 11.
   - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
