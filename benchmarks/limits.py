@@ -54,6 +54,8 @@ def jobs() -> Iterator[tuple[str, Callable[[], object], torch.dtype, float]]:
         ("Fine-tuning", "sgd", "float32", 3),
     ):
         plain: Row = {"few_images": 0, "route": False, "balance": 0, "device": "cpu"}
+        if precision == "float32":  # Winograd's convolutions do less than the work counted here
+            plain["engine"] = "eager"
         learner = Learner(method, epochs=1, precision=precision, **plain)
         work = len(task.train) * learner.method.flops()
         yield name, partial(learn, learner), learner.loop.precision, passes * work

@@ -14,6 +14,7 @@ from clr_utils.chapters.races import (
     gains_alike,
     largest,
     mean,
+    on_resnet50,
     published_lead,
     scale_of,
 )
@@ -51,6 +52,8 @@ def _domains() -> dict[str, str]:
         "domains_over_probe": str(probe.gap()),
         "domains_over_probe_published": str(published_lead("linear")),
         "domains_correlation": gains_alike(),
+        "resnet50_over_probe": str(on_resnet50().gap()),
+        "resnet50_correlation": gains_alike(on_resnet50()),
         "domains_over_bn_only": str(norms.gap()),
         "domains_over_ccll": str(duel(DOMAINS, "clr", "ccll").gap()),
         "domains_head2toe": f"{mean(head2toe.second):.1f}%",

@@ -153,12 +153,13 @@ def _agreement(measured: Rows) -> str:
 
 
 def speed_tables() -> dict[str, str]:
-    methods, first = stored("methods"), stored("first_result")
+    methods, first, winograd = map(stored, ("methods", "first_result", "winograd"))
     return {
         "first_result_table": _first_result(first["rows"], first["predicted"]),
         "first_result_images": str(first["images"]),
         "steps_table": _steps(stored("steps")["rows"]),
-        "winograd_table": _steps(stored("winograd")["rows"]),
+        "winograd_table": _steps(winograd["rows"]),
+        "winograd_machine": winograd["hardware"],
         "methods_table": _methods(methods["rows"]),
         "using_table": _using(methods["rows"]),
         "rivals_table": _rivals(stored("rivals")["rows"]),

@@ -313,7 +313,9 @@ def test_what_the_front_page_says_of_its_numbers():
     alone = duel(DOMAINS, {"method": "clr", "train_norms": False}, "bn-only").gap()
     assert alone.verdict == "undecided" and abs(alone.difference) < 1
     assert races.published_lead("linear").verdict == "undecided"
-    assert races.gains_over_probe().corr().iloc[0, 1] > 0.8
+    for pair in (duel(DOMAINS, "clr", "linear"), races.on_resnet50()):
+        assert pair.gap().verdict == "undecided"
+        assert set(races.gains_over_probe(pair).idxmax()) == {"blood_cells"}
     (card,) = (c for c in vresnet_tables.claims() if c.says.startswith("On VResNet1: local"))
     pooled = (vresnet_tables.protocol_run("VResNet1", pool=p) for p in ("avg", "global-avg"))
     assert compare(*pooled).high < float(found["pooling_published"]) == float(card.paper)
@@ -334,7 +336,12 @@ def test_the_front_figure_shows_the_largest_runs():
 def test_the_readme_repeats_the_records():
     readme, found = (ROOT / "README.md").read_text("utf-8"), findings()
     cells = ["clr_accuracy", "bn_only_accuracy", "espn_accuracy", "espn_tuned_accuracy"]
-    for name in (*cells, "domains_over_probe", "domains_over_probe_published"):
+    for name in (
+        *cells,
+        "domains_over_probe",
+        "domains_over_probe_published",
+        "resnet50_over_probe",
+    ):
         assert f"| {found[name]} |" in readme
     front = (ROOT / "book" / "index.md").read_text("utf-8")
     for line in re.findall(r"^- .+", front, re.M)[:3]:

@@ -16,6 +16,7 @@ from clr_utils.chapters.races import (
     gains_alike,
     largest,
     mean,
+    on_resnet50,
     published_lead,
     scale_of,
     too_short,
@@ -190,6 +191,9 @@ def _ablations() -> Iterator[Claim]:
         if method == "linear":
             claim = claim.noting(f"Task by task, our gains and its correlate at {gains_alike()}.")
         yield claim
+    pair, says = on_resnet50(), "On the paper's ResNet-50, CLR transfers better than a probe."
+    claim = judged("Figure 13", says, _papers_lead("linear"), pair, RACE)
+    yield claim.noting(f"Task by task, our gains and its correlate at {gains_alike(pair)}.")
 
 
 def _backbones() -> Claim:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from clr_utils.chapters.display import markdown_table
 from clr_utils.chapters.lab import stored_runs
-from clr_utils.chapters.races import ROUTING_TARGET, Seeds, by_run, scale_of, work
+from clr_utils.chapters.races import RESNET50_TARGET, ROUTING_TARGET, Seeds, by_run, scale_of, work
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ TARGETS = (
     Target("CLR on CIFAR-100, ResNet-18", 95.0, _CIFAR, "resnet18"),
     Target("The same, ConvNeXt-Tiny", 97.1, _CIFAR, "convnext_tiny"),
     Target("ESPN-0.2, our best recipe", 80, _ESPN),
-    Target("CLR on 14 domains, ResNet-50", 86, _DOMAINS, "resnet50"),
+    Target("CLR on 14 domains, ResNet-50", RESNET50_TARGET, _DOMAINS, "resnet50"),
     Target(
         "No oracle on CIFAR-100, any backbone",
         ROUTING_TARGET,

@@ -38,6 +38,8 @@ FEWEST_EPOCHS = 3
 """CLR's own recipe. Any fewer favour whichever method starts fastest."""
 ROUTING_TARGET = 84
 """The accuracy that we aim for on `cifar100-10` without the task, on any backbone."""
+RESNET50_TARGET = 86
+"""And for CLR on `domains-14`, with the paper's backbone."""
 
 
 def mean(seeds: Seeds, metric: Metric = "accuracy") -> float:
@@ -180,16 +182,26 @@ def published_lead(method: str) -> Comparison | None:
     return compare(rows["clr"], rows[method]) if method in rows else None
 
 
-def gains_over_probe() -> pd.DataFrame:
+def on_resnet50() -> Duel:
+    """CLR against a linear probe, on the paper's own backbone."""
+    clr, probe = ({"method": method, "backbone": "resnet50"} for method in ("clr", "linear"))
+    return duel(DOMAINS, clr, probe)
+
+
+def gains_over_probe(ours: Duel | None = None) -> pd.DataFrame:
     """What CLR adds to a linear probe on each of the 14 domains, in our runs and in the paper."""
-    ours, paper = duel(DOMAINS, "clr", "linear"), same_domains(all_domains())
+    ours, paper = ours or duel(DOMAINS, "clr", "linear"), same_domains(all_domains())
     gains = by_task(ours.first).mean(0) - by_task(ours.second).mean(0)
     named = pd.Series(gains, ours.first[0]["task_names"])
     return pd.DataFrame({"Ours": named, "Paper": paper["clr"] - paper["linear"]})
 
 
-def gains_alike() -> str:
+def correlation(gains: pd.DataFrame) -> float:
+    return gains["Ours"].corr(gains["Paper"])
+
+
+def gains_alike(ours: Duel | None = None) -> str:
     """The correlation of those gains, with and without the domain that outweighs the rest."""
-    gains = gains_over_probe()
-    whole, rest = (each.corr().iloc[0, 1] for each in (gains, gains.drop("blood_cells")))
+    gains = gains_over_probe(ours)
+    whole, rest = correlation(gains), correlation(gains.drop("blood_cells"))
     return f"{whole:.2f}, or {rest:.2f} without the blood cells"
