@@ -42,6 +42,7 @@ def _cifar() -> dict[str, str]:
 
 def _domains() -> dict[str, str]:
     probe, norms, head2toe = (duel(DOMAINS, "clr", m) for m in ("linear", "bn-only", "head2toe"))
+    larger = on_resnet50()
     ((routed, *_),) = largest(DOMAINS, {"method": "clr", "route": True})
     (frozen,) = largest(DOMAINS, {"method": "sgd", "statistics": "frozen"})
     return {
@@ -51,9 +52,9 @@ def _domains() -> dict[str, str]:
         "domains_scale": head2toe.scale,
         "domains_over_probe": str(probe.gap()),
         "domains_over_probe_published": str(published_lead("linear")),
-        "domains_correlation": gains_alike(),
-        "resnet50_over_probe": str(on_resnet50().gap()),
-        "resnet50_correlation": gains_alike(on_resnet50()),
+        "domains_correlation": gains_alike(probe),
+        "resnet50_over_probe": str(larger.gap()),
+        "resnet50_correlation": gains_alike(larger),
         "domains_over_bn_only": str(norms.gap()),
         "domains_over_ccll": str(duel(DOMAINS, "clr", "ccll").gap()),
         "domains_head2toe": f"{mean(head2toe.second):.1f}%",

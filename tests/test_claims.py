@@ -315,7 +315,8 @@ def test_what_the_front_page_says_of_its_numbers():
     assert races.published_lead("linear").verdict == "undecided"
     for pair in (duel(DOMAINS, "clr", "linear"), races.on_resnet50()):
         assert pair.gap().verdict == "undecided"
-        assert set(races.gains_over_probe(pair).idxmax()) == {"blood_cells"}
+        gains = races.gains_over_probe(pair)
+        assert races.correlation(gains) > 0.8 and set(gains.idxmax()) == {"blood_cells"}
     (card,) = (c for c in vresnet_tables.claims() if c.says.startswith("On VResNet1: local"))
     pooled = (vresnet_tables.protocol_run("VResNet1", pool=p) for p in ("avg", "global-avg"))
     assert compare(*pooled).high < float(found["pooling_published"]) == float(card.paper)

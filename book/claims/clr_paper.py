@@ -11,6 +11,7 @@ from clr_utils.chapters.maps.kannada import COMMAND, stored
 from clr_utils.chapters.races import (
     DOMAINS,
     PENALTIES,
+    Duel,
     duel,
     forgetting,
     gains_alike,
@@ -172,6 +173,10 @@ def _own_tables() -> Iterator[Claim]:
     )
 
 
+def _with_correlation(claim: Claim, pair: Duel) -> Claim:
+    return claim.noting(f"Task by task, our gains and its correlate at {gains_alike(pair)}.")
+
+
 def _ablations() -> Iterator[Claim]:
     scrambled = duel(DOMAINS, "clr", {"method": "clr", "init": "random"})
     says = "Starting from the identity beats a random start."
@@ -188,12 +193,9 @@ def _ablations() -> Iterator[Claim]:
     for method, name in rivals.items():
         pair, says = duel(DOMAINS, "clr", method), f"CLR transfers better than {name}."
         claim = judged("Figures 12 and 13", says, _papers_lead(method), pair, RACE)
-        if method == "linear":
-            claim = claim.noting(f"Task by task, our gains and its correlate at {gains_alike()}.")
-        yield claim
+        yield _with_correlation(claim, pair) if method == "linear" else claim
     pair, says = on_resnet50(), "On the paper's ResNet-50, CLR transfers better than a probe."
-    claim = judged("Figure 13", says, _papers_lead("linear"), pair, RACE)
-    yield claim.noting(f"Task by task, our gains and its correlate at {gains_alike(pair)}.")
+    yield _with_correlation(judged("Figure 13", says, _papers_lead("linear"), pair, RACE), pair)
 
 
 def _backbones() -> Claim:

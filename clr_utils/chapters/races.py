@@ -188,9 +188,9 @@ def on_resnet50() -> Duel:
     return duel(DOMAINS, clr, probe)
 
 
-def gains_over_probe(ours: Duel | None = None) -> pd.DataFrame:
+def gains_over_probe(ours: Duel) -> pd.DataFrame:
     """What CLR adds to a linear probe on each of the 14 domains, in our runs and in the paper."""
-    ours, paper = ours or duel(DOMAINS, "clr", "linear"), same_domains(all_domains())
+    paper = same_domains(all_domains())
     gains = by_task(ours.first).mean(0) - by_task(ours.second).mean(0)
     named = pd.Series(gains, ours.first[0]["task_names"])
     return pd.DataFrame({"Ours": named, "Paper": paper["clr"] - paper["linear"]})
@@ -200,7 +200,7 @@ def correlation(gains: pd.DataFrame) -> float:
     return gains["Ours"].corr(gains["Paper"])
 
 
-def gains_alike(ours: Duel | None = None) -> str:
+def gains_alike(ours: Duel) -> str:
     """The correlation of those gains, with and without the domain that outweighs the rest."""
     gains = gains_over_probe(ours)
     whole, rest = correlation(gains), correlation(gains.drop("blood_cells"))
