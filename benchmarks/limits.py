@@ -12,6 +12,7 @@ import torch
 from benchmarks.inputs import with_images
 from benchmarks.measure import Row, report, seconds
 from clr_utils import Learner, load_benchmark
+from clr_utils.training.device import choose_precision
 
 KINDS = {"products": "conv|mm$", "norms": "norm", "other": ""}
 
@@ -54,8 +55,8 @@ def jobs() -> Iterator[tuple[str, Callable[[], object], torch.dtype, float]]:
         ("Fine-tuning", "sgd", "float32", 3),
     ):
         plain: Row = {"few_images": 0, "route": False, "balance": 0, "device": "cpu"}
-        if precision == "float32":  # Winograd's convolutions do less than the work counted here
-            plain["engine"] = "eager"
+        if choose_precision(precision, torch.device("cpu")) == torch.float32:
+            plain["engine"] = "eager"  # Winograd's convolutions do less than the work counted here
         learner = Learner(method, epochs=1, precision=precision, **plain)
         work = len(task.train) * learner.method.flops()
         yield name, partial(learn, learner), learner.loop.precision, passes * work
