@@ -17,6 +17,7 @@ from torch.utils.data import TensorDataset
 from clr_utils import Learner, UserError, load_task
 from clr_utils.data.benchmarks import STARTER_FOLDER
 from clr_utils.data.images import read_image
+from clr_utils.data.readers import names as naming
 from clr_utils.models.backbones import canonical, load_backbone
 
 NOISE = np.random.default_rng(0)
@@ -381,3 +382,14 @@ def test_dictionaries_may_name_their_files_but_not_mix_splits():
 def test_one_class_with_folders_inside_can_be_scored(model, clr, tmp_path):
     lay_out(tmp_path / "new", "cat/day{n}/1.png", IMAGES[:3])
     assert json.loads(clr("evaluate model new --json")[1])["images"] == 3
+
+
+def test_the_work_of_finding_splits_grows_as_the_folders_do(monkeypatch):
+    read, words_of = [], naming.words_of
+    monkeypatch.setattr(naming, "words_of", lambda name: read.append(name) or words_of(name))
+    folders = [f"blood_test_{n}" for n in range(300)]
+    assert naming.splits_in([*folders, "pets_train", "pets_test"]) == {
+        "pets_train": "train",
+        "pets_test": "test",
+    }
+    assert len(read) < 10 * len(folders)

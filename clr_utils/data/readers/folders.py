@@ -18,7 +18,6 @@ from clr_utils.data.readers.listing import (
 )
 from clr_utils.data.readers.names import (
     label_of,
-    split_named,
     split_word,
     splits_by_name,
     splits_in,
@@ -78,13 +77,12 @@ def _with_images(folder: Path) -> list[Path]:
 
 def _splits_among(folders: list[Path]) -> dict[Path, str]:
     """A name like `bullet_train` is a class if it has no partner, and no folders inside."""
-    names = [folder.name for folder in folders if split_word(folder.name)]
-    found = {
-        folder: split_word(folder.name) if _with_images(folder) else split_named(folder.name, names)
+    named = splits_in(folder.name for folder in folders)
+    return {
+        folder: split
         for folder in folders
-        if folder.name in names
+        if (split := split_word(folder.name)) and (folder.name in named or _with_images(folder))
     }
-    return {folder: split for folder, split in found.items() if split}
 
 
 def _list_splits(

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 _WORDS = {
@@ -39,26 +40,30 @@ def split_word(name: str) -> str | None:
     return next((SPLITS[word] for word in words_of(name) if word in SPLITS), None)
 
 
-def split_named(name: str, beside: Collection[str] = ()) -> str | None:
-    """The split that a name stands for, as `test`, `val2017` and `train_images` do.
+def _other_words(name: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(name) if word not in SPLITS)
+
+
+def split_named(name: str) -> str | None:
+    """The split that a name alone stands for, as `test`, `val2017` and `train_images` do."""
+    plain = all({word, word.removesuffix("s")} & _FILLERS for word in _other_words(name))
+    return split_word(name) if plain else None
+
+
+def splits_in(names: Iterable[str]) -> dict[str, str]:
+    """Those of these folders' names that stand for a split.
 
     `pets_test` stands for one only beside a name that differs just in its split, like `pets_train`.
     """
-
-    def rest(text: str) -> list[str]:
-        return [word for word in words_of(text) if word not in SPLITS]
-
-    if not (split := split_word(name)):
-        return None
-    paired = any(split_word(o) not in (None, split) and rest(o) == rest(name) for o in beside)
-    plain = all(word.removesuffix("s") in _FILLERS or word in _FILLERS for word in rest(name))
-    return split if paired or plain else None
-
-
-def splits_in(names: Collection[str]) -> dict[str, str]:
-    """Those of these folders' names that stand for a split."""
-    suspects = [name for name in names if split_word(name)]
-    return {name: split for name in suspects if (split := split_named(name, suspects))}
+    mentions = {name: split for name in names if (split := split_word(name))}
+    splits_with = defaultdict(set)
+    for name, split in mentions.items():
+        splits_with[_other_words(name)].add(split)
+    return {
+        name: split
+        for name, split in mentions.items()
+        if len(splits_with[_other_words(name)]) > 1 or split_named(name)
+    }
 
 
 def splits_by_name(labels: Mapping[Path, str]) -> dict[Path, str]:
