@@ -84,6 +84,6 @@ runs:
   - {<<: *today, method: ccll, warm_start: true, lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: eft, warm_start: [false, true], lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: clr, train_norms: false, lr: [1e-3, 3e-3, 1e-2]}
-  - {<<: *today, method: [clr, linear], backbone: resnet50, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *today, method: [clr, bn-only, linear], backbone: resnet50, lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: linear, backbone: resnet50, size: 160, lr: 3e-3}
   - {<<: *today, method: finetune, lr: [1e-4, 3e-4, 1e-3, 3e-3]}
