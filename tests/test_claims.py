@@ -286,6 +286,7 @@ def test_the_no_oracle_target_reads_the_score_without_the_oracle(store):
 
 
 def test_a_target_is_met_only_by_its_own_backbone(store):
+    stored_runs().all = [r for r in stored_runs().all if "convnext" not in r["backbone"]]
     store("cifar100-10", "clr", 99, **HUGE)
     resnet, convnext = TARGETS[:2]
     assert resnet.ours().startswith("**Met.**") and convnext.ours().startswith("**Not run.**")

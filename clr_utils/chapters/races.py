@@ -182,10 +182,9 @@ def published_lead(method: str) -> Comparison | None:
     return compare(rows["clr"], rows[method]) if method in rows else None
 
 
-def on_resnet50() -> Duel:
-    """CLR against a linear probe, on the paper's own backbone."""
-    clr, probe = ({"method": method, "backbone": "resnet50"} for method in ("clr", "linear"))
-    return duel(DOMAINS, clr, probe)
+def on_resnet50(rival: str = "linear") -> Duel:
+    """CLR against a rival, on the paper's own backbone."""
+    return duel(DOMAINS, *({"method": name, "backbone": "resnet50"} for name in ("clr", rival)))
 
 
 def gains_over_probe(ours: Duel) -> pd.DataFrame:

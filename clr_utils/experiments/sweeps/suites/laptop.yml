@@ -10,6 +10,7 @@ runs:
   - {<<: *protocol, backbone: vresnet2, pool: avg, tasks: 5}
   # Chapter 4: the CLR paper's Table 4.
   - {benchmark: cifar100-10, method: clr}
+  - {benchmark: cifar100-10, method: clr, backbone: convnext_tiny.fb_in22k, epochs: 1, lr: 0.001}
   # Chapter 8: the VResNet paper's baseline, with its optimizer.
   - &gem {benchmark: cifar100-20, method: espn, backbone: gem-resnet18, epochs: 20, optimizer: adam}
   - {<<: *gem, penalty: 0.1}
@@ -69,7 +70,7 @@ runs:
   - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
   - {<<: *rival, method: clr, lr: 0.003, train_norms: false}
   # The paper's own backbone.
-  - {<<: *rival, method: [clr, linear], backbone: resnet50, lr: 0.003}
+  - {<<: *rival, method: [clr, bn-only, linear], backbone: resnet50, lr: 0.003}
   # Chapter 11.
   - {benchmark: domains-14, method: clr, size: 64, lr: 0.01, route: true}
   - {benchmark: cifar100-10, method: clr, size: 64, epochs: 1, route: true}
