@@ -345,6 +345,8 @@ def test_the_readme_repeats_the_records():
         "resnet50_over_probe",
     ):
         assert f"| {found[name]} |" in readme
+    convnext = TARGETS[1]
+    assert f"| {convnext.of(convnext.run(convnext.backbone)):.1f}% |" in readme
     front = (ROOT / "book" / "index.md").read_text("utf-8")
     for line in re.findall(r"^- .+", front, re.M)[:3]:
         assert re.sub(r"{{ (\w+) }}", lambda name: found[name[1]], line) in readme
