@@ -82,7 +82,8 @@ runs:
   - {<<: *today, method: head2toe, lr: 1e-2, keep: [0.2, 0.5, 1]}
   - {<<: *today, method: ccll, warm_start: false}
   - {<<: *today, method: ccll, warm_start: true, lr: [1e-3, 3e-3, 1e-2]}
-  - {<<: *today, method: eft, warm_start: [false, true], lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *today, method: eft, warm_start: false, lr: [1e-3, 3e-3, 1e-2]}
+  - {<<: *today, method: eft, warm_start: true, lr: [3e-4, 1e-3, 3e-3]}
   - {<<: *today, method: clr, train_norms: false, lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: [clr, bn-only, linear], backbone: resnet50, lr: [1e-3, 3e-3, 1e-2]}
   - {<<: *today, method: linear, backbone: resnet50, size: 160, lr: 3e-3}
