@@ -7,6 +7,7 @@ import pytest
 import torch
 import torchvision
 from conftest import SMALLER, TINY, tiny
+from tqdm import tqdm
 
 from clr_utils import Learner, UserError, load_records, run
 from clr_utils.experiments import checkpoint, method_code
@@ -199,6 +200,14 @@ def test_a_method_that_is_not_isolated_cannot_say_that_it_is(define, tmp_path, l
     with pytest.raises(UserError, match="says that it is isolated"):
         run("starter", "mine", runs=tmp_path, **SMALL)
     assert load_records(tmp_path) == [] and len(learned) == 2
+
+
+def test_the_bar_says_when_tasks_are_being_scored(tmp_path, monkeypatch):
+    said = []
+    monkeypatch.setattr(tqdm, "set_postfix_str", lambda _, words: said.append(words))
+    run("starter", runs=tmp_path, **SMALL, route=True)
+    scoring = [f"scoring task {number} of 3" for number in (1, 2, 3)]
+    assert said[-5:] == ["task 3 of 3", *scoring, "scoring without the task"]
 
 
 def test_records_are_found_by_a_setting_left_at_its_default():

@@ -3,11 +3,11 @@
 import math
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from tqdm import tqdm
 
 from clr_utils._util.errors import OutOfTime, UserError
 from clr_utils._util.fingerprint import fingerprint
@@ -108,7 +108,7 @@ def _learn_all(
                     raise OutOfTime
                 learner.loop.tasks_ahead = len(groups) - number + 1
                 known = stages[-1]["scores"] if carried else []
-                stage = _stage(learner, group, tasks, known, rescorer, bar.update)
+                stage = _stage(learner, group, tasks, known, rescorer, bar)
             except (OutOfTime, KeyboardInterrupt, SystemExit):
                 checkpoint.save()
                 raise
@@ -133,11 +133,11 @@ def _stage(
     tasks: list[Task],
     known: Scores,
     rescorer: Rescorer,
-    advance: Callable[[float], object],
+    bar: tqdm,
 ) -> Stage:
     started = time.perf_counter()
     shared = count_bytes(learner.method.shared_state().values())
-    log = learner.learn(*group, advance=advance)
+    log = learner.learn(*group, advance=bar.update)
     training = round((time.perf_counter() - started) / len(group), 3)
     grown = (count_bytes(learner.method.shared_state().values()) - shared) // len(group)
     extras, costs = learner.method.extras(), []
@@ -147,11 +147,14 @@ def _stage(
         stored = count_bytes(learner.tasks[task.name].state.values())
         own = {"parameters": parameters, "bytes": stored, "flops": flops}
         costs.append(own | {"shared_bytes": grown, "seconds": training})
-    due = tasks[len(known) : len(learner.tasks)]
-    scores = known + [learner.score(task, rescorer) for task in due]
+    scores = [*known]
+    for task in tasks[len(known) : len(learner.tasks)]:
+        bar.set_postfix_str(f"scoring task {len(scores) + 1} of {len(learner.tasks)}")
+        scores.append(learner.score(task, rescorer))
     seconds = time.perf_counter() - started
     stage = {"scores": scores, "costs": costs, "extras": extras, "log": vars(log), "time": seconds}
     if learner.config.training.route and len(learner.tasks) == len(tasks):
+        bar.set_postfix_str("scoring without the task")
         stage["oracle_free"] = without_oracle(learner, tasks)
     return stage
 
