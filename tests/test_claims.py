@@ -16,7 +16,7 @@ from book.findings import FRONT, findings, front_runs
 from clr_utils.chapters import races
 from clr_utils.chapters.lab import MissingRecord, Stored, stored_runs
 from clr_utils.chapters.races import DOMAINS, PENALTIES, against_clr, duel, largest
-from clr_utils.chapters.search import best_rate, searches
+from clr_utils.chapters.search import best_rate, had_best_rate, searches
 from clr_utils.experiments.comparisons import Comparison, by_task, compare
 from clr_utils.experiments.published import many_domains, published
 from clr_utils.experiments.records import with_metrics
@@ -378,6 +378,8 @@ def test_a_rate_is_chosen_on_held_out_images_and_never_at_an_edge(store):
         best_rate(lab, "lora")
     store(DOMAINS, "lora", 60, lr=1e-2, **scale, **held_out)
     assert best_rate(lab, "lora") == 3e-3
+    finals = (made_up(lab.request("lora", lr=rate), 80) for rate in (3e-3, 1e-2))
+    assert [had_best_rate(lab, record) for record in finals] == [True, False]
 
 
 def test_the_paper_suite_holds_every_run_that_the_scorecard_waits_for(store):

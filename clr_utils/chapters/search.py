@@ -71,6 +71,12 @@ def best_rate(lab: Lab, method: str, **choices: Any) -> float:
     return search.best
 
 
+def had_best_rate(lab: Lab, record: Record) -> bool:
+    """Whether a run took its rate from the stored search for its method and backbone."""
+    best = best_rate(lab, record["method"], backbone=record["backbone"])
+    return record["settings"]["lr"] == best
+
+
 def search_table(records: Sequence[Record]) -> pd.DataFrame:
     """Each search's range, its best value, in bold if at an edge, and the accuracy there."""
     rows = {}
