@@ -85,8 +85,8 @@ def _race() -> Iterator[Claim]:
         {method: duel(DOMAINS, "clr", method) for method in rivals},
         RACE,
     ).noting(
-        "CCLL starts each task afresh, which did better on held-out images than starting from the "
-        "last task's layers. EFT has only been run with that second start."
+        "CCLL and EFT start each task afresh, which did better on held-out images than starting "
+        "from the last task's layers."
     )
     final, theirs = by_task(clr).mean(0), same_domains(all_domains())["clr"]
     yield Claim(

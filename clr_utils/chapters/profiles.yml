@@ -53,15 +53,18 @@
      tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, linear: {lr: 0.003},
              ccll: {lr: 0.01, warm_start: false},
              finetune: {lr: 0.0003}, head2toe: {keep: 0.5}, sgd: {lr: 0.01}, sgd-ll: {lr: 0.003},
-             eft: {lr: 0.003}, supsup: {lr: 0.003}}}
-  paper: {benchmark: domains-14, size: 224, epochs: 10, tuned: {ccll: {warm_start: false}}}
+             eft: &eft {lr: 0.003, warm_start: false}, supsup: {lr: 0.003}}}
+  paper: &afresh
+    {benchmark: domains-14, size: 224, epochs: 10,
+     tuned: {ccll: {warm_start: false}, eft: {warm_start: false}}}
 07_clr_ablations:
   <<: *domains
   laptop:
     benchmark: domains-14
     size: 96
     tuned: {clr: {lr: 0.01}, bn-only: {lr: 0.01}, linear: {lr: 0.003}, finetune: {lr: 0.0003},
-            head2toe: {keep: 0.5}}
+            head2toe: {keep: 0.5}, eft: *eft}
+  paper: *afresh
 08_espn: &untrained
   smoke: {benchmark: starter, width: 6, epochs: 1, tasks: 2, limit: 32, batch_size: 16}
   quick: {benchmark: starter, width: 8, epochs: 10, tasks: 2, batch_size: 32}

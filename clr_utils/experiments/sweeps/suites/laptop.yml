@@ -67,6 +67,7 @@ runs:
   - {benchmark: domains-14, method: ewc, size: 96}
   - &rival {<<: *whole, method: finetune, lr: 0.0003, seed: 0}
   - {<<: *rival, method: ccll, lr: 0.01, warm_start: false}
+  - {<<: *rival, method: eft, lr: 0.003, warm_start: false}
   - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
   - {<<: *rival, method: clr, lr: 0.003, train_norms: false}
   # The paper's own backbone.

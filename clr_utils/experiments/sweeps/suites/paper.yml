@@ -32,11 +32,11 @@ runs:
     size: 224
     epochs: 10
     method:
-      [clr, bn-only, finetune, eft, sgd, er, ewc, online-ewc, si, lwf, confit, supsup, psp,
+      [clr, bn-only, finetune, sgd, er, ewc, online-ewc, si, lwf, confit, supsup, psp,
        clr-full, clr-reduced, clr-mixed]
   - &probes {benchmark: domains-14, size: 224, method: [linear, sgd-ll, head2toe]}
   - &one {<<: *domains, method: clr}
-  - {<<: *one, method: ccll, warm_start: false, backbone: [resnet18, resnet50]}
+  - {<<: *one, method: [ccll, eft], warm_start: false, backbone: [resnet18, resnet50]}
   - {<<: *one, method: scratch, backbone: resnet18}
   - {<<: *one, init: random}
   - {<<: *one, train_norms: false}
