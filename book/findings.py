@@ -44,10 +44,11 @@ def _domains() -> dict[str, str]:
     probe, norms, head2toe = (duel(DOMAINS, "clr", m) for m in ("linear", "bn-only", "head2toe"))
     larger = on_resnet50()
     ((routed, *_),) = largest(DOMAINS, {"method": "clr", "route": True})
-    (frozen,) = largest(DOMAINS, {"method": "sgd", "statistics": "frozen"})
+    statistics = duel(DOMAINS, "sgd", {"method": "sgd", "statistics": "frozen"})
     return {
         "front_forgetting": f"{front_runs()['Plain fine-tuning']['forgetting']:.0f}",
-        "frozen_forgetting": f"{mean(frozen, 'forgetting'):.0f}",
+        "shared_forgetting": f"{mean(statistics.first, 'forgetting'):.0f}",
+        "frozen_forgetting": f"{mean(statistics.second, 'forgetting'):.0f}",
         "domains_clr": f"{mean(head2toe.first):.1f}%",
         "domains_scale": head2toe.scale,
         "domains_over_probe": str(probe.gap()),

@@ -63,11 +63,12 @@ runs:
   # CLR and its two controls on every image, larger, over three seeds.
   - &whole {benchmark: domains-14, method: [clr, bn-only], size: 96, lr: 0.01, seed: [0, 1, 2]}
   - {<<: *whole, method: linear, lr: 0.003}
-  # The strongest of the others at that scale, with one seed.
+  # The strongest of the others at that scale, and plain SGD, with one seed.
   - {benchmark: domains-14, method: ewc, size: 96}
   - &rival {<<: *whole, method: finetune, lr: 0.0003, seed: 0}
   - {<<: *rival, method: ccll, lr: 0.01, warm_start: false}
   - {<<: *rival, method: eft, lr: 0.003, warm_start: false}
+  - {<<: *rival, method: sgd, lr: 0.01}
   - {<<: *rival, method: head2toe, lr: 0.01, keep: 0.5}
   - {<<: *rival, method: clr, lr: 0.003, train_norms: false}
   # The paper's own backbone.
