@@ -89,3 +89,4 @@ runs:
   - {<<: *today, method: linear, backbone: resnet50, size: 160, lr: 3e-3}
   - {<<: *today, method: finetune, lr: [1e-4, 3e-4, 1e-3, 3e-3]}
   - {<<: *today, method: sgd, lr: [1e-3, 3e-3, 1e-2, 3e-2]}
+  - {<<: *today, method: sgd, statistics: frozen, lr: [3e-4, 1e-3, 3e-3]}
